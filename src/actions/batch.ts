@@ -1,6 +1,7 @@
 import { pMapIterable, pMapSkip } from "p-map";
 import { McpcmdError, toMcpcmdError } from "../base/errors.ts";
 import { asObject, isObject, type JsonObject } from "../base/json.ts";
+import { refuseRepeatedKey } from "../base/repeated-key.ts";
 import { isAccessFailure } from "../client/connection.ts";
 import type { Session } from "../client/session.ts";
 import { parseJsonc } from "../formats/jsonc.ts";
@@ -104,12 +105,15 @@ function precedesSending({ code, details }: McpcmdError): boolean {
 
 function parseLine(text: string): unknown {
   if (!text.isWellFormed()) throw new McpcmdError("INVALID_JSON_INPUT", "The line is not UTF-8 text.");
+  let value: unknown;
   try {
-    return parseJsonc(text, "The line").value;
+    value = parseJsonc(text, "The line").value;
   } catch (error) {
     if (toMcpcmdError(error).code === "LIMIT_EXCEEDED") throw error;
     throw badLine("The line is not valid JSON.");
   }
+  refuseRepeatedKey(text, "The line");
+  return value;
 }
 
 function readLine(value: unknown): { name: string; args: JsonObject } {

@@ -1,5 +1,6 @@
 import { McpcmdError } from "../base/errors.ts";
 import { type ExactNumber, isSameJson, parseJsonIfValid, parseNumber, toText } from "../base/json.ts";
+import { refuseRepeatedKey } from "../base/repeated-key.ts";
 
 interface ValueTypes {
   string: string;
@@ -102,6 +103,7 @@ function readValue(flag: string, { type, choices, nullable }: Option, text: stri
   if (value === undefined) {
     throw new McpcmdError("USAGE_ERROR", `${flag} takes ${readers[type].expected}, not "${text}".`);
   }
+  if (type === "json") refuseRepeatedKey(text, flag);
   if (choices && !choices.some((choice) => toText(choice) === toText(value) || isSameJson(choice, value))) {
     throw new McpcmdError(
       "USAGE_ERROR",

@@ -1,4 +1,5 @@
 import { isObject, type JsonObject, mapValues, parseJsonIfValid, toText } from "../base/json.ts";
+import { refuseRepeatedKey } from "../base/repeated-key.ts";
 import { parseBoolean, parseTypedNumber } from "../formats/options.ts";
 import { allowedValues, type SchemaReader } from "./schema-reader.ts";
 
@@ -27,13 +28,13 @@ export class RawArgument {
 export function convertRaw(raw: RawArgument, variants: readonly JsonObject[], schema: SchemaReader): unknown {
   const [only, another] = raw.items;
   if (only && !another && !(raw.isList && variants.some(isUntyped))) {
-    const value = convertWord(only, variants, schema);
+    const value = convertTyped(only, variants, schema);
     // Strict JSON is never wrapped in a list that the user did not write.
     if (value !== undefined || "value" in only) return value;
   }
   for (const variant of variants.filter(mayBeList)) {
     const items = raw.items.map((word, index) =>
-      convertWord(word, schema.variantsOfItem([variant], index), schema),
+      convertTyped(word, schema.variantsOfItem([variant], index), schema),
     );
     if (!items.includes(undefined)) return items;
   }
@@ -87,6 +88,13 @@ export function convert(value: unknown, variants: readonly JsonObject[], schema:
   if (schema.fits(value, variants)) return value;
   const converted = convertWord({ text: toText(value) }, variants, schema);
   return converted === undefined ? value : converted;
+}
+
+/** As `convertWord`, for what a user has typed and can therefore mend. */
+function convertTyped(word: Word, variants: readonly JsonObject[], schema: SchemaReader): unknown {
+  const value = convertWord(word, variants, schema);
+  if ("text" in word && typeof value === "object") refuseRepeatedKey(word.text, "An argument");
+  return value;
 }
 
 /** Text stays text wherever the schema allows it. */

@@ -2,7 +2,8 @@ import { resolve } from "node:path";
 import type { Action, Call } from "../../actions/action.ts";
 import type { Environment } from "../../base/environment.ts";
 import { McpcmdError, messageOf } from "../../base/errors.ts";
-import { isObject, type JsonObject, parseJson } from "../../base/json.ts";
+import { isObject, type JsonObject, parseJsonIfValid } from "../../base/json.ts";
+import { refuseRepeatedKey } from "../../base/repeated-key.ts";
 import type { OptionTable, OptionValues } from "../../formats/options.ts";
 import { groupPairs, type Pair } from "../../tools/arguments.ts";
 import { SchemaReader } from "../../tools/schema-reader.ts";
@@ -57,6 +58,7 @@ export async function readInput(
   if (inputFile === "-") return given(await requireArguments(await readStdin(environment), "Stdin"));
   if (inputFile !== undefined)
     return given(await requireArguments(await readInputFile(inputFile, environment), inputFile));
+  // Stdin is left alone here. In a `while read` loop it holds the next lines, which may well be JSON.
   if (words.length > 0) return readPairs(words, environment);
 
   return async (action, call) => {
@@ -97,24 +99,23 @@ export async function requireArguments(
 
 /** `undefined` for text with nothing in it but space and comments. */
 async function parseArguments(text: string, source: string): Promise<JsonObject | undefined> {
-  let value: unknown;
-  try {
-    value = parseJson(text, source);
-  } catch (error) {
-    if (!(error instanceof SyntaxError)) throw error;
-    // Comments and trailing commas are forgiven, and any other fault gets its line.
-    const { parseJsonc } = await import("../../formats/jsonc.ts");
-    try {
-      value = parseJsonc(text, source).value;
-    } catch (fault) {
-      throw new McpcmdError("INVALID_JSON_INPUT", messageOf(fault));
-    }
-  }
+  const value = parseJsonIfValid(text, source) ?? (await parseWithComments(text, source));
+  refuseRepeatedKey(text, source);
   if (value === undefined || isObject(value)) return value;
   throw new McpcmdError(
     "INVALID_JSON_INPUT",
     `${source} must hold a JSON object, such as {"name": "value"}.`,
   );
+}
+
+/** Comments and trailing commas are forgiven, and any other fault gets its line. */
+async function parseWithComments(text: string, source: string): Promise<unknown> {
+  const { parseJsonc } = await import("../../formats/jsonc.ts");
+  try {
+    return parseJsonc(text, source).value;
+  } catch (error) {
+    throw new McpcmdError("INVALID_JSON_INPUT", messageOf(error));
+  }
 }
 
 async function parsePair(word: string, environment: Environment): Promise<Pair & { isEmptyPipe?: boolean }> {
@@ -134,14 +135,11 @@ async function parsePair(word: string, environment: Environment): Promise<Pair &
       : readStdin(environment, options));
     return { key, text: content, isEmptyPipe: content === "" && (!path || isPipe(path)) };
   }
-  try {
-    return { key, value: parseJson(text, `Argument "${key}"`) };
-  } catch (error) {
-    if (!(error instanceof SyntaxError)) throw error;
-    throw new McpcmdError(
-      "INVALID_JSON_INPUT",
-      `The value after ${key}:= is not JSON. For text, write ${key}=…`,
-      { field: key },
-    );
+  const value = parseJsonIfValid(text, `Argument "${key}"`);
+  if (value === undefined) {
+    const message = `The value after ${key}:= is not JSON. For text, write ${key}=…`;
+    throw new McpcmdError("INVALID_JSON_INPUT", message, { field: key });
   }
+  refuseRepeatedKey(text, `Argument "${key}"`);
+  return { key, value };
 }
