@@ -8,6 +8,10 @@ import { parseStructure, selectResult } from "../../tools/results.ts";
 
 // Objects with more keys between them are no longer rows of one kind.
 const MOST_COLUMNS = 24;
+/** What servers call the list that they were asked for. */
+const LIST_KEY = /(?:^|\.)(?:items|results?|rows|records|data|entries|hits|matches|nodes|edges|values?)$/i;
+/** A word in the key of a field that describes a list, as in `totalCount` or `next_cursor`. */
+const PAGING_WORD = /^(?:total|count|page|limit|offset|cursor|next|more|query|ok|success)$/i;
 
 export type Section =
   | { kind: "fields"; rows: string[][] }
@@ -42,15 +46,28 @@ export function tableIn({ render = {} }: CommandSpec, answer: Answer, scope: Sco
     : sectionsOf({ ...render, kind: kind ?? "result" }, answer, scope);
   const [table, another] = sections.filter((section) => section.kind === "table");
   if (table) return another ? undefined : [table.headers, ...table.rows];
-  if (!render.fields && hasOnlyEmptyLists(spelled ?? answer.structured)) return [];
+  if (!render.fields && isEmptyListing(spelled ?? answer.structured)) return [];
   const [first] = sections;
   if (first?.kind !== "fields") return undefined;
   return [first.rows.map(([label = ""]) => label), first.rows.map(([, value = ""]) => value)];
 }
 
-/** As a search gives when it finds nothing. That is a table without rows, and no record. */
-function hasOnlyEmptyLists(value: unknown): boolean {
-  return isObject(value) && Object.values(value).every((list) => Array.isArray(list) && list.length === 0);
+/** As a search gives when it finds nothing, such as `{issues: [], total: 0}`. `{id: 7, labels: []}` is a record. */
+function isEmptyListing(value: unknown): boolean {
+  if (!isObject(value)) return false;
+  const leaves = leavesOf(value);
+  const emptyLists = leaves.filter(([, item]) => isEmptyList(item));
+  if (emptyLists.length === 0) return leaves.length === 0;
+  if (emptyLists.some(([key]) => LIST_KEY.test(key))) return true;
+  return leaves.every(([key, item]) => isEmptyList(item) || isAboutPaging(key));
+}
+
+function isEmptyList(value: unknown): boolean {
+  return Array.isArray(value) && value.length === 0;
+}
+
+function isAboutPaging(key: string): boolean {
+  return key.split(/[._-]|(?<=[a-z])(?=[A-Z])/).some((word) => PAGING_WORD.test(word));
 }
 
 /** The backend's text, if the command lays nothing out. As with `--result text`, media alone is a failure. */
