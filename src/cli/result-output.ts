@@ -2,6 +2,7 @@ import { type JsonObject, toText } from "../base/json.ts";
 import type { OptionTable, OptionValues } from "../formats/options.ts";
 import { resultModes, selectResult } from "../tools/results.ts";
 import type { Context, Outcome } from "./command.ts";
+import { openMediaFolder } from "./media-folder.ts";
 import { resultView } from "./output/views.ts";
 
 export const resultOptions = {
@@ -26,17 +27,10 @@ export async function prepareDelivery(
   { result: mode, save }: OptionValues<typeof resultOptions>,
   context: Context,
 ): Promise<Deliver> {
-  const { environment } = context;
-  const folder =
-    save === undefined
-      ? undefined
-      : new (await import("../tools/save-media.ts")).MediaFolder(save, environment);
+  const folder = await openMediaFolder(save, context);
   return async (request) => {
-    const result = await (folder?.saveOutcome(request) ?? request).finally(() => {
-      // A bare value may not hold the paths.
-      for (const path of (mode && folder?.paths) ?? []) environment.notice(`Saved ${path}`);
-    });
-    const bare = mode && toText(selectResult(result, mode, environment.notice));
+    const result = await (folder?.saveOutcome(request) ?? request);
+    const bare = mode && toText(selectResult(result, mode, context.environment.notice));
     return { data: result, view: (terminal) => resultView(terminal, result), isResult: true, bare };
   };
 }

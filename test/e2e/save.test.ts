@@ -27,6 +27,7 @@ test("saves server-everything's image and blob", async () => {
     plain.json.data.content.with(1, { type: "image", mimeType: "image/png", path, bytes: image.length }),
   );
   expect(readFileSync(path)).toEqual(image);
+  expect(saved.stderr).toBe(`Saved ${path}\n`);
 
   const read = await user.run(["resources", "read", "all", "demo://resource/dynamic/blob/7", "--save", "."]);
   expect(user.read(read.json.data.contents[0].path)).toStartWith("Resource 7");

@@ -18,8 +18,8 @@ import { flagOf, type OptionTable, type OptionValues } from "../../formats/optio
 import { createCall } from "../call.ts";
 import { type Command, type Context, defineCommand, type Outcome } from "../command.ts";
 import { callFlags, declaredFlags, reservedFlags } from "../global-flags.ts";
+import { openMediaFolder } from "../media-folder.ts";
 import { outputOptions } from "../reserved-names.ts";
-import { savingMedia } from "../saving-media.ts";
 import { createRunSettings, pipelineOptions, providerOption, type RunSettings } from "./run-shared.ts";
 
 const options = {
@@ -161,16 +161,14 @@ async function execute(
   { args, settings, record, resumable }: Run,
   context: Context,
 ): Promise<Outcome | undefined> {
-  const { app, environment, flags, stderr } = context;
-  const data = await savingMedia(settings.save, environment, (media) =>
-    pipelineAction(pipeline, app).run(args, {
-      ...createCall(context),
-      ...pipelineOptions(settings, resumable, context),
-      media,
-      record,
-      onStep: stderr.terminal.isInteractive ? (event) => showStep(event, pipeline, context) : undefined,
-    }),
-  );
+  const { app, flags, stderr } = context;
+  const data = await pipelineAction(pipeline, app).run(args, {
+    ...createCall(context),
+    ...pipelineOptions(settings, resumable, context),
+    media: await openMediaFolder(settings.save, context),
+    record,
+    onStep: stderr.terminal.isInteractive ? (event) => showStep(event, pipeline, context) : undefined,
+  });
   if (flags.json) return { data };
   const { output } = data;
   if (flags.compact) return { data, parts: () => [output ?? ""] };

@@ -7,10 +7,10 @@ import { toCsv } from "../../formats/csv.ts";
 import type { OptionValues } from "../../formats/options.ts";
 import { createCall } from "../call.ts";
 import type { Context, Outcome } from "../command.ts";
+import { openMediaFolder } from "../media-folder.ts";
 import { presentationView } from "../output/presentation-view.ts";
 import type { Terminal } from "../output/terminal.ts";
 import type { declaredOptions, outputOptions } from "../reserved-names.ts";
-import { savingMedia } from "../saving-media.ts";
 
 export type CommonOptions = OptionValues<typeof declaredOptions & typeof outputOptions>;
 
@@ -21,19 +21,15 @@ export async function runDeclared(
   { record, save, csv, pipeline }: CommonOptions & Pick<DeclaredOptions, "pipeline">,
   context: Context,
 ): Promise<Outcome> {
-  const { app, environment, flags } = context;
+  const { app, flags } = context;
   if (csv && flags.json) throw new McpcmdError("USAGE_ERROR", "Pass --csv or --json, not both.");
   const readArguments = await argumentsReader(command, args, context);
-  const { result, hasSaved } = await savingMedia(save, environment, async (media) => {
-    const call = { ...createCall(context), readArguments, pipeline, record, media };
-    return {
-      result: await declaredAction(command, app).run(args, call),
-      hasSaved: Boolean(media?.paths.length),
-    };
-  });
+  const media = await openMediaFolder(save, context);
+  const call = { ...createCall(context), readArguments, pipeline, record, media };
+  const result = await declaredAction(command, app).run(args, call);
   const view = (terminal: Terminal): string => {
     if (csv) return terminal.escape(csvOf(result));
-    const isForPipe = !terminal.isInteractive && !flags.pretty && !hasSaved;
+    const isForPipe = !terminal.isInteractive && !flags.pretty && !media?.paths.length;
     return (isForPipe ? result.plainText() : undefined) ?? presentationView(terminal, result.present());
   };
   return { data: result.data, view, isExact: true };
