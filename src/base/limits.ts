@@ -18,6 +18,7 @@ export const limits = {
   servedBodyBytes: { max: 64 * MiB, label: "64 MiB for a request's body" },
   servedCalls: { max: 1024, label: "1,024 calls under way" },
   servedSessions: { max: 1000, label: "1,000 sessions in use" },
+  servedTasks: { max: 10_000, label: "10,000 tasks for one client" },
   servedWatches: { max: 1000, label: "1,000 watched resources" },
 } satisfies Record<string, Limit>;
 

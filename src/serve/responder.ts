@@ -8,7 +8,7 @@ export type Notify = (method: string, params?: JsonObject) => void;
 /** One request of a client, of either protocol era and over either transport. */
 export interface ClientCall {
   /** The same object for all calls of one connection or session. */
-  client: object;
+  client: { readonly isConnected: boolean };
   isModern: boolean;
   capabilities: JsonObject;
   /** The least severe log messages that the client wants, if it has said. */

@@ -33,6 +33,8 @@ const TASK_METHODS = ["tasks/get", "tasks/cancel"];
 interface Client {
   server: Server;
   isModern: boolean;
+  /** Whether it can send further requests. */
+  isConnected: boolean;
   logLevel?: string;
   /** The resources that an older client has subscribed to. */
   subscriptions?: Map<string, AbortController>;
@@ -59,7 +61,7 @@ export class ProtocolFront {
   async createServer(era: "legacy" | "modern", { lasts }: { lasts: boolean }): Promise<Server> {
     const { serverInfo, capabilities, instructions } = await this.#responder.introduce();
     const server = new Server(serverInfo as Implementation, { capabilities, instructions });
-    const client: Client = { server, isModern: era === "modern" };
+    const client: Client = { server, isModern: era === "modern", isConnected: lasts };
     // A handler registered for a method would lose unknown fields and exact numbers to the SDK's validation.
     server.removeRequestHandler("logging/setLevel");
     server.fallbackRequestHandler = ({ method, params = {} }, context) =>
@@ -79,6 +81,7 @@ export class ProtocolFront {
     };
     this.listeners.add(listener);
     server.onclose = () => {
+      client.isConnected = false;
       this.listeners.delete(listener);
       for (const subscription of client.subscriptions?.values() ?? []) subscription.abort();
     };

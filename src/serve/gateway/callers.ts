@@ -4,6 +4,7 @@ import { waitAtMost } from "../../base/waiting.ts";
 import { type ClientResponse, RELATED_TASK } from "../../client/connection.ts";
 import { declineRequest } from "../../client/exchange.ts";
 import type { ClientCall } from "../responder.ts";
+import { TaskOwners } from "./task-owners.ts";
 
 /** How long a question waits for the other clients' calls to end. */
 const SETTLE_MS = 10_000;
@@ -22,9 +23,8 @@ interface Destination {
  * without the answer, so once the calls that remain are all one client's, the question is that client's.
  */
 export class Callers {
+  readonly tasks = new TaskOwners();
   readonly #calls = new Map<ClientCall, Destination>();
-  /** By ID, the tasks that older clients were given. The reference lets a client that has left be collected. */
-  readonly #taskClients = new Map<unknown, WeakRef<object>>();
   readonly #endListeners = new Set<() => void>();
   readonly #notice: (message: string) => void;
 
@@ -51,23 +51,11 @@ export class Callers {
     }
   }
 
-  addTask(taskId: unknown, { client }: ClientCall): void {
-    this.#taskClients.set(taskId, new WeakRef(client));
-  }
-
-  hasTask(taskId: unknown, { client }: ClientCall): boolean {
-    return this.#taskClients.get(taskId)?.deref() === client;
-  }
-
-  tasksOf(call: ClientCall): unknown[] {
-    return [...this.#taskClients.keys()].filter((taskId) => this.hasTask(taskId, call));
-  }
-
   /** Passes a server's notification to its only caller, if there is one. Says whether it belongs to a call or task. */
   notify(method: string, params: JsonObject, server: object): boolean {
     const taskId = taskIdIn(params);
     // With keep-alive, it may be the task of another gateway's client.
-    if (taskId !== undefined && !this.#taskClients.has(taskId)) return true;
+    if (taskId !== undefined && !this.tasks.ownerOf(taskId)) return true;
     const calls = this.#candidates(params, server).filter(({ signal }) => !signal.aborted);
     latestOfOneClient(calls)?.notify(method, params);
     return calls.length > 0 || taskId !== undefined;
@@ -100,11 +88,10 @@ export class Callers {
 
   /** The calls that a server's message may belong to. A task that the gateway follows by itself has no client here. */
   #candidates(params: JsonObject, server: object | undefined): ClientCall[] {
-    const taskId = taskIdIn(params);
-    const isHeld = this.#taskClients.has(taskId);
+    const owner = this.tasks.ownerOf(taskIdIn(params));
     return [...this.#calls].flatMap(([call, { server: used, isAboutTask }]) => {
       if (server && used && used !== server) return [];
-      return (isHeld ? this.hasTask(taskId, call) : !isAboutTask) ? [call] : [];
+      return (owner ? call.client === owner : !isAboutTask) ? [call] : [];
     });
   }
 }

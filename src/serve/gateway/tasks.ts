@@ -18,7 +18,7 @@ export class Tasks {
     if (result.resultType === "task") return withServedTaskIds(result, upstream.prefix);
     if (call.isModern || !isObject(result.task)) return result;
     const served = withServedTaskIds(result, upstream.prefix);
-    this.#upstreams.callers.addTask(asObject(served.task).taskId, call);
+    this.#upstreams.callers.tasks.add(asObject(served.task).taskId, call.client);
     return served;
   }
 
@@ -26,7 +26,7 @@ export class Tasks {
     const { upstream, rest: taskId } = this.#upstreams.split(toText(params.taskId));
     const { info } = await upstream.session(call.signal);
     // A modern client has no session, and holds a task by its ID.
-    const isOwn = call.isModern || this.#upstreams.callers.hasTask(params.taskId, call);
+    const isOwn = call.isModern || this.#upstreams.callers.tasks.ownerOf(params.taskId) === call.client;
     if (!isOwn || isModern(info) !== call.isModern)
       throw rpcError(rpcCodes.invalidParams, `There is no task ${toText(params.taskId)}.`);
     return withServedTaskIds(await upstream.relay(method, { ...params, taskId }, call), upstream.prefix);
@@ -34,7 +34,7 @@ export class Tasks {
 
   /** Those of the client's tasks that their servers still know. */
   async list(call: ClientCall): Promise<JsonObject[]> {
-    const ids = this.#upstreams.callers.tasksOf(call);
+    const ids = this.#upstreams.callers.tasks.tasksOf(call.client);
     const states = await Promise.allSettled(
       ids.map((taskId) => this.relay("tasks/get", { taskId }, { ...call })),
     );
