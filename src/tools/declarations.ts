@@ -1,9 +1,10 @@
 /** TypeScript declarations for servers' tools. A server's text gets into them only as a string or a comment. */
 import { compile, type JSONSchema, type Options } from "json-schema-to-typescript";
 import { messageOf } from "../base/errors.ts";
-import { asObject, isObject } from "../base/json.ts";
+import { asObject, isObject, type JsonObject } from "../base/json.ts";
 import { normalizeTool, reviewableJson } from "./lock/changes.ts";
 import type { LockedTool } from "./lock/lock-schema.ts";
+import { resolvePointer } from "./schema-reader.ts";
 import { RESERVED_TOOL_NAMES } from "./tool.ts";
 
 export interface ServerTools {
@@ -19,6 +20,8 @@ import type { ToolFunction } from "mcpcmd";`;
 
 const COMPILER_OPTIONS: Partial<Options> = {
   bannerComment: "",
+  // An interface does not compile if it disagrees with the one that it extends.
+  declarationStyle: "type",
   // A call with an argument that the schema does not list is refused.
   additionalProperties: false,
   // A tuple would refuse a list whose length the compiler does not know.
@@ -72,7 +75,33 @@ function compileSchema(schema: unknown, name: string): Promise<string> {
   const withoutCode = JSON.parse(JSON.stringify(schema), (key, value: unknown) =>
     CODE_KEYWORDS.has(key) && !isObject(value) ? undefined : value,
   );
-  return compile({ ...asObject(withoutCode), title: name } as JSONSchema, name, COMPILER_OPTIONS);
+  const root = asObject(withoutCode);
+  refuseCircularType(root);
+  // With `openapi`, the compiler would take the schema for a whole API, and declare other names.
+  return compile({ ...root, title: name, openapi: undefined } as JSONSchema, name, COMPILER_OPTIONS);
+}
+
+/** The compiler would write `type A = A | null`, which is invalid. A type may hold itself only in an object or a list. */
+function refuseCircularType(root: JsonObject): void {
+  const parts = objectsIn(root);
+  const byAnchor = new Map<unknown, JsonObject>(parts.map((part) => [part.$id ?? `#${part.$anchor}`, part]));
+  const [entered, passed] = [new Set<JsonObject>(), new Set<JsonObject>()];
+
+  function check(schema: unknown): void {
+    if (!isObject(schema) || passed.has(schema)) return;
+    if (entered.has(schema)) throw new Error("A $ref leads back to itself, outside any object or list.");
+    entered.add(schema);
+    const { $ref, allOf, anyOf, oneOf, extends: base } = schema;
+    if (typeof $ref === "string") check(resolvePointer(root, $ref) ?? byAnchor.get($ref));
+    for (const member of [allOf, anyOf, oneOf, base].flat()) check(member);
+    passed.add(schema);
+  }
+  for (const part of parts) check(part);
+}
+
+function objectsIn(value: unknown): JsonObject[] {
+  if (Array.isArray(value)) return value.flatMap(objectsIn);
+  return isObject(value) ? [value, ...objectsIn(Object.values(value))] : [];
 }
 
 /** Of several with one name, the first stays. */
