@@ -1,5 +1,6 @@
-import { realpathSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import type { Socket } from "node:net";
+import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { AppOptions } from "../../app/options.ts";
 import type { Environment } from "../../base/environment.ts";
@@ -20,6 +21,7 @@ export async function runScript(
   options: Environment & AppOptions,
 ): Promise<void> {
   const path = realpathSync(file);
+  const specifier = specifierFor(path);
   const abort = new AbortController();
   const activity = new ScriptActivity();
   const exports = scriptLibrary({ ...options, signal: abort.signal }, activity);
@@ -38,7 +40,7 @@ export async function runScript(
     });
   }
   let hasLoaded = false;
-  import(pathToFileURL(path).href).then(() => {
+  import(specifier).then(() => {
     hasLoaded = true;
   }, end.reject);
   try {
@@ -52,9 +54,23 @@ export async function runScript(
   }
 }
 
+/** Bun takes a `?` in a path for the start of a query, and would run `a.ts` in place of `a?b.ts`. */
+function specifierFor(path: string): string {
+  if (!path.includes("?")) return pathToFileURL(path).href;
+  if (dirname(path).includes("?")) {
+    const message = `Cannot run ${path}: no file loads from a folder with "?" in its name. Rename the folder.`;
+    throw new McpcmdError("CONFIG_INVALID", message);
+  }
+  // TypeScript's loader reads JavaScript too.
+  const source = { contents: readFileSync(path), loader: "ts" } as const;
+  Bun.plugin({ name: "script", setup: (build) => void build.module(path, () => source) });
+  return path;
+}
+
 function prepareProcess(path: string, args: string[], { variables, self }: Environment): void {
   process.argv = [process.execPath, path, ...args];
-  Reflect.set(Bun, "main", path);
+  // `import.meta.main` compares this with the module's path, which ends at a `?`.
+  Reflect.set(Bun, "main", path.split("?")[0]);
   Object.assign(process.env, variables);
   // By default these give a child the variables that the process began with, which lack MCPCMD_READ_ONLY.
   for (const name of ["spawn", "spawnSync"] as const) {
