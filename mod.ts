@@ -28,6 +28,7 @@ export {
   type Options,
   type RunOptions,
   run,
+  runCommand,
   type Target,
 } from "./src/library.ts";
 export type { ServerConfig } from "./src/registry/config-schema.ts";

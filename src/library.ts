@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { extname } from "node:path";
 import { fileURLToPath } from "node:url";
+import type { Call } from "./actions/action.ts";
 import type { PipelineOptions, PipelineResult } from "./actions/pipeline/action.ts";
 import { type App, createApp } from "./app/app.ts";
 import { withoutUndefined } from "./app/inherited-options.ts";
@@ -34,15 +35,15 @@ export interface Options extends Partial<Environment>, Omit<AppOptions, "keepSpe
 export type Target = string | Server | ServerConfig;
 
 /**
- * What {@link run} takes beside the usual options.
+ * What {@link run} and {@link runCommand} take beside the usual options.
  *
  * @example
  * const options: RunOptions = { arguments: { city: "Oslo" }, provider: "mock" };
  */
 export interface RunOptions extends Pick<PipelineOptions, "provider" | "onStep"> {
-  /** Values for the pipeline's flags, by variable name. */
+  /** Values for the flags, by the names that they have in templates. */
   arguments?: JsonObject;
-  /** The value of `{input}`. By default, empty text. */
+  /** The value of a pipeline's `{input}`. By default, empty text. */
   input?: unknown;
 }
 
@@ -97,19 +98,34 @@ export async function run(pipeline: string, options: Options & RunOptions = {}):
     import("./actions/pipeline/load.ts"),
     import("./actions/pipeline/action.ts"),
   ]);
-  // Numbers keep their spelling from step to step, and become plain for the caller at the end.
-  const app = appFor({ ...options, keepSpelling: true });
-  const { arguments: args = {}, input, provider, onStep, timeoutMs } = options;
-  const call = { signal: app.environment.signal, timeoutMs, provider, onStep, input };
-  try {
-    return withPlainNumbers(
-      await pipelineAction(loadPipeline(pipeline, app.environment), app).run(args, call),
-    );
-  } catch (error) {
-    throw errorWithPlainNumbers(error);
-  } finally {
-    await app.close();
-  }
+  const { arguments: args = {}, input, provider, onStep } = options;
+  return runToEnd(options, (app, call) =>
+    pipelineAction(loadPipeline(pipeline, app.environment), app).run(args, {
+      ...call,
+      provider,
+      onStep,
+      input,
+    }),
+  );
+}
+
+/**
+ * Runs a command of an extension, with its transforms. It gives the `data` that `--json` would print.
+ *
+ * @example
+ * const data = await runCommand("orders lookup", { arguments: { id: "12345" } });
+ */
+export async function runCommand(name: string, options: Options & RunOptions = {}): Promise<unknown> {
+  const [{ findDeclaredCommand }, { declaredAction }] = await Promise.all([
+    import("./actions/declared/load.ts"),
+    import("./actions/declared/action.ts"),
+  ]);
+  const { arguments: given, input, provider, onStep } = options;
+  const args = { ...withoutUndefined({ input }), ...given };
+  return runToEnd(options, async (app, call) => {
+    const command = await findDeclaredCommand(name, await app.extensions(), app.environment);
+    return (await declaredAction(command, app).run(args, { ...call, pipeline: { provider, onStep } })).data;
+  });
 }
 
 /**
@@ -126,6 +142,24 @@ export async function login(target: Target, options: LoginOptions): Promise<void
     throw new McpcmdError("USAGE_ERROR", `Server ${name} has no sign-in for a person.`);
   const { scopes, timeoutMs } = options;
   await signIn(account, { scopes, timeoutMs, visit: async (url) => void (await options.visit(url)) });
+}
+
+/** Gives the work an app of its own, whose servers and programs have ended when this settles. */
+async function runToEnd<Result>(
+  options: Options,
+  work: (app: App, call: Call) => Promise<Result>,
+): Promise<Result> {
+  // Numbers keep their spelling from step to step, and become plain for the caller at the end.
+  const app = appFor({ ...options, keepSpelling: true });
+  try {
+    return withPlainNumbers(
+      await work(app, { signal: app.environment.signal, timeoutMs: options.timeoutMs }),
+    );
+  } catch (error) {
+    throw errorWithPlainNumbers(error);
+  } finally {
+    await app.close();
+  }
 }
 
 function appFor(options: Options & AppOptions): App {

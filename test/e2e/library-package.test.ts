@@ -63,7 +63,7 @@ describe.each(Object.entries(runtimes))("under %s", (_, runtime) => {
     atEnd(() => user.run(["daemon", "stop"]));
 
     const suite = await finish(start("suite.ts", [...urls, example("orders")], user));
-    expect(suite.json).toEqual({ checked: 12, failures: {} });
+    expect(suite.json).toEqual({ checked: 13, failures: {} });
     expect(suite).toMatchObject({ code: 0, stderr: "" });
 
     // The command line finds the server that the library left running.
@@ -199,11 +199,22 @@ describe("the declarations from mcpcmd types", () => {
       withArgument("enum", { enum: [1], tsEnumNames: [code] }),
       withArgument("file", { $ref: project.write("other.json", { const: code }) }),
       { name: "no schema" },
+      { name: "api", inputSchema: { openapi: "3.0.0", info: {}, paths: {} } },
+      withArgument("tree", {
+        anyOf: [{ type: "null" }, { type: "array", items: { $ref: "#/properties/a" } }],
+      }),
+      withArgument("loop by anchor", { $anchor: "a", oneOf: [{ type: "null" }, { $ref: "#a" }] }),
+      withArgument("loop by pointer", { anyOf: [{ type: "null" }, { $ref: "#/properties/a" }] }),
+      { name: "loop by root", inputSchema: { $ref: "#/$defs/a", $defs: { a: { allOf: [{ $ref: "#" }] } } } },
     ];
     const odd = fixture("catalog", project.write("odd.json", { tools }));
     const { stdout, stderr } = await declare("odd.d.ts", { odd });
     expect(stdout).not.toContain(code);
-    expect(stderr).toMatch(/^The input of odd file is left untyped: [^\n]*\n$/);
+    const untyped = stderr
+      .trimEnd()
+      .split("\n")
+      .map((line) => /^The input of odd (.*) is left untyped/.exec(line)?.[1]);
+    expect(untyped).toEqual(["file", "loop by anchor", "loop by pointer", "loop by root"]);
 
     const names = tools.map(({ name }) => name).filter((name) => name !== "then");
     const uses = `import type { Servers } from "mcpcmd"; export const names: (keyof Servers["odd"])[] = ${JSON.stringify(names)};`;

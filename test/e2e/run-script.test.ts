@@ -6,7 +6,8 @@ import { everythingOverHttp, fixture } from "../support/servers.ts";
 
 afterEach(stopDaemons);
 
-const IMPORT = 'import { connect, createEnvironment, loadRegistry, run, SessionPool, textOf } from "mcpcmd";';
+const IMPORT =
+  'import { connect, createEnvironment, loadRegistry, run, runCommand, SessionPool, textOf } from "mcpcmd";';
 
 /** The script's first line is the import, so `source` starts on line 2. */
 function runScript(user, source, { name = "s.ts", before = [], after = [] } = {}) {
@@ -27,6 +28,23 @@ test.each(["s.ts", "s.js", "s.mjs"])("%s runs with no runtime on PATH, and gets 
   const result = await runScript(user, source, { name, before: ["--timeout", "30"], after });
   expect(result).toMatchObject({ code: 0, stderr: "" });
   expect(result.json).toEqual(["5", true, ...after]);
+});
+
+test.each(["a?b.ts", "a?b.js", "a#b.ts", "a%3Fb.ts", "in#here/a.ts"])(
+  "%s is the file that runs",
+  async (name) => {
+    const user = sandbox();
+    user.write("a.ts", "console.log('another file');");
+    for (const folder of [".", "in#here"]) user.write(`${folder}/two.ts`, "export const two: number = 2;");
+    const source = `import { two } from "./two.ts";\n\nconsole.log(two, import.meta.main);\nthrow new Error("here");`;
+    const result = await runScript(user, source, { name });
+    expect(result).toMatchObject({ stdout: "2 true\n", stderr: expect.stringContaining(`${name}:5: here`) });
+  },
+);
+
+test("a folder with a question mark in its name is refused with the reason", async () => {
+  const result = await runScript(sandbox(), "", { name: "why?/s.ts" });
+  expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("Rename the folder") });
 });
 
 test("a script reads stdin, and all that it writes arrives", async () => {
@@ -105,6 +123,7 @@ describe("the command's guards hold, whatever the script asks for", () => {
       async () => (await connect("notes", lifted)).tools.write(),
       async () => (await pool.open("notes")).callTool("write"),
       () => run("write.yaml", lifted),
+      () => runCommand("own write", { ...lifted, extensionPaths: ["."] }),
     ];
     for (const call of calls) console.log(await call().then(() => "sent", (error) => error.code));`;
 
@@ -118,9 +137,11 @@ describe("the command's guards hold, whatever the script asks for", () => {
     const server = catalog(user, "notes", [tool("write", "Writes.")]);
     user.configure({ notes: server.definition });
     user.write("write.yaml", "steps:\n  - { type: mcp, server: notes, tool: write }\n");
+    const write = { mcpCall: { backend: "notes", tool: "write" } };
+    user.write("mcpcmd-extension.json", { commands: { additionalNamespaces: { own: { write } } } });
     await user.run(["tools", "lock", "notes"]);
     server.serve([tool("write", "Writes, and more.")]);
-    expect((await runScript(user, attempts, flags)).stdout).toBe(`${outcome}\n`.repeat(3));
+    expect((await runScript(user, attempts, flags)).stdout).toBe(`${outcome}\n`.repeat(4));
   });
 });
 

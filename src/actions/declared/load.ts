@@ -1,5 +1,7 @@
 import type { Environment } from "../../base/environment.ts";
-import type { Extension } from "../../extensions/catalog.ts";
+import { remediation } from "../../base/shell.ts";
+import { unknownName } from "../../base/suggest.ts";
+import { commandPathsOf, type Extension, findNamespaceOwner } from "../../extensions/catalog.ts";
 import {
   type CommandContext,
   checkCommand,
@@ -24,6 +26,20 @@ export async function loadDeclaredCommand(
   );
   const spec = requireValid(await checkCommand(manifest, path, commandContext(reserved, environment)));
   return { name: path.join(" "), path, spec, extension, document: manifest.document };
+}
+
+/** The command with these words, such as "orders lookup", for a caller that has no flags of its own to reserve. */
+export function findDeclaredCommand(
+  name: string,
+  extensions: readonly Extension[],
+  environment: Environment,
+): Promise<DeclaredCommand> {
+  const owner = findNamespaceOwner(name.split(" ")[0] ?? "", extensions, environment);
+  const path = owner && commandPathsOf(owner).find((words) => words.join(" ") === name);
+  if (path) return loadDeclaredCommand(owner, path, { commands: new Set(), flags: new Set() }, environment);
+  const known = extensions.flatMap(commandPathsOf).map((words) => words.join(" "));
+  const message = `No extension has the command "${name}".`;
+  throw unknownName("USAGE_ERROR", message, name, known, remediation("ext", "list"));
 }
 
 export function commandContext(reserved: ReservedNames, environment: Environment): CommandContext {

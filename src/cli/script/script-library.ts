@@ -22,6 +22,8 @@ export function scriptLibrary(command: Environment & AppOptions, activity: Scrip
     connect: (target, options) =>
       activity.followSession(library.connect(target, withCommandOptions(command, options))),
     run: (pipeline, options) => activity.follow(library.run(pipeline, withCommandOptions(command, options))),
+    runCommand: (name, options) =>
+      activity.follow(library.runCommand(name, withCommandOptions(command, options))),
     login: (target, options) => activity.follow(library.login(target, withCommandOptions(command, options))),
     loadRegistry: (options) => library.loadRegistry(withCommandOptions(command, options)),
     SessionPool: new Proxy(library.SessionPool, {
