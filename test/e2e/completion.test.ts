@@ -28,7 +28,8 @@ test.each([
   ],
   [["help", "resources", "w"], ["watch"]],
   [["tools", "list", "--br"], ["--brief"]],
-  [["tools", "list", "--loc"], ["--locked"]],
+  [["tools", "call", "--loc"], ["--locked"]],
+  [["tools", "list", "--loc"], []],
   [["tools", "call", "--result", "t"], ["text"]],
   [["tools", "call", "--result=s"], ["--result=structured"]],
   [

@@ -1,9 +1,9 @@
 import { createApp } from "../../app/app.ts";
 import { toText } from "../../base/json.ts";
-import { flagOf, type Option, readOptions } from "../../formats/options.ts";
-import { slotsOf, splitArgv } from "../argv.ts";
+import { type Option, readOptions } from "../../formats/options.ts";
+import { optionsByFlag, slotsOf, splitArgv } from "../argv.ts";
 import type { Context } from "../command.ts";
-import { globalFlags, toAppOptions } from "../global-flags.ts";
+import { globalFlags, honouredFlags, toAppOptions } from "../global-flags.ts";
 import { allGroups, childrenOf, type FoundCommand, lookUp, specialized } from "../lookup.ts";
 import { argumentNames, type Completion, serverNames, toolNames } from "./names.ts";
 import { scripts } from "./scripts.ts";
@@ -32,11 +32,7 @@ async function candidatesAfter(
   if (general.error) throw general.error;
   const found = { ...general, command: specialized(general, positionals, context.environment) };
   const own = found.command?.options ?? {};
-  const flags = new Map(
-    [own, globalFlags].flatMap((set) =>
-      Object.entries<Option>(set).map(([key, option]) => [flagOf(key, option), option]),
-    ),
-  );
+  const flags = optionsByFlag(found.command ? honouredFlags(found.command.globalFlags) : globalFlags, own);
 
   const awaitingValue = flags.get(before.at(-1) ?? "");
   if (awaitingValue && awaitingValue.type !== "bool") return valuesOf(awaitingValue, context);
