@@ -8,7 +8,7 @@ import { rpcCodes } from "../../client/connection.ts";
 import type { HttpOptions } from "./http-options.ts";
 import { errorResponse } from "./messages.ts";
 
-const BEARER = /^bearer +/i;
+const BEARER = /^bearer +(.*)$/i;
 
 export function refuse(status: number, message: string, headers?: Record<string, string>): Response {
   return Response.json(errorResponse(rpcCodes.invalidRequest, message), { status, headers });
@@ -44,10 +44,7 @@ function namesOf(host: string): string[] {
   ];
 }
 
-/** Takes the same time wherever the two differ. */
 function isSameToken(authorization: string, token: string): boolean {
-  const given = authorization.replace(BEARER, "");
-  let difference = given.length ^ token.length;
-  for (let at = 0; at < token.length; at++) difference |= given.charCodeAt(at) ^ token.charCodeAt(at);
-  return difference === 0 && given !== authorization;
+  const given = Buffer.from(BEARER.exec(authorization)?.[1] ?? "");
+  return given.length === token.length && crypto.timingSafeEqual(given, Buffer.from(token));
 }
