@@ -4,7 +4,7 @@ import { toText } from "../base/json.ts";
 import { logLevels } from "../base/log-levels.ts";
 import { protocolVersions } from "../base/protocol-versions.ts";
 import { flagOf, type OptionTable, type OptionValues, readOptions } from "../formats/options.ts";
-import { readHeaders } from "./flag-pairs.ts";
+import { readHeaders } from "./flag-values.ts";
 
 /** The flags that may stand before or after a command's name. Each command says which of them it honours. */
 export const globalFlags = {

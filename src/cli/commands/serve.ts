@@ -4,21 +4,22 @@ import { McpcmdError } from "../../base/errors.ts";
 import type { OptionTable } from "../../formats/options.ts";
 import { type HttpOptions, readHttpOptions, TOKEN_VARIABLE } from "../../serve/clients/http-options.ts";
 import type { ActionTool } from "../../serve/gateway/action-tools.ts";
-import { Gateway } from "../../serve/gateway/gateway.ts";
+import { Gateway, type GatewayOptions } from "../../serve/gateway/gateway.ts";
 import { createGatewayApp } from "../../serve/gateway/gateway-app.ts";
 import { requireDistinct, selectAll, selectNamed } from "../../serve/gateway/selection.ts";
 import type { Responder } from "../../serve/responder.ts";
 import { type Context, defineCommand, type Invocation } from "../command.ts";
-import { toTarget } from "../connect.ts";
+import { readGlobs } from "../flag-values.ts";
 import { lookupFlags, timeoutMsOf } from "../global-flags.ts";
 import { reservedNames } from "../reserved-names.ts";
+import { toTargets } from "../targets.ts";
 
 const options = {
   all: { type: "bool", description: "Serve every approved server" },
   commands: { type: "list", placeholder: "NAMESPACE", description: "Serve an extension's commands as tools" },
   pipeline: { type: "list", placeholder: "FILE|NAME", description: "Serve a pipeline as a tool" },
-  allow: { type: "list", placeholder: "GLOB", description: "Serve only the tools that match" },
-  deny: { type: "list", placeholder: "GLOB", description: "Hide and refuse the tools that match" },
+  allow: { type: "list", placeholder: "GLOB,…", description: "Serve only the tools that match" },
+  deny: { type: "list", placeholder: "GLOB,…", description: "Hide and refuse the tools that match" },
   search: { type: "bool", description: "List four tools that find and call all the others" },
   replay: { type: "string", placeholder: "TRACE", description: "Answer from a trace, and start no server" },
   http: {
@@ -64,13 +65,16 @@ One server keeps its own names. With several, tools and prompts are named server
     // Stdout is the client's, so a failure adds no envelope to it.
     context.report.isBare = true;
     const http = httpOptionsOf(invocation, context);
-    const { replay, all, deny } = invocation.options;
+    const { replay, all, search } = invocation.options;
     if (replay !== undefined)
       return void (await serve(await createReplay(replay, invocation, context), http, context));
+    const allow = readGlobs("--allow", invocation.options.allow);
+    const deny = readGlobs("--deny", invocation.options.deny);
     const app = createGatewayApp(context.app, { all, deny, timeoutMs: timeoutMsOf(context.flags) });
     // The command's own application ends last, and waits for this one's servers.
     context.onEnd(() => context.app.defer(app.close()));
-    await serve(await createGateway(invocation, app, context, http), http, context);
+    const served = await selectServed(invocation, app, context, http);
+    await serve(new Gateway({ ...served, allow, deny, search }, app), http, context);
     return undefined;
   },
 });
@@ -106,20 +110,18 @@ async function createReplay(
   return new Replay(await readRecording(path, lines, server));
 }
 
-async function createGateway(
+async function selectServed(
   invocation: ServeInvocation,
   app: App,
   context: Context,
   http?: HttpOptions,
-): Promise<Gateway> {
+): Promise<Pick<GatewayOptions, "servers" | "actions">> {
   const { operands, commandLine } = invocation;
-  const { all, allow = [], deny = [], search = false } = invocation.options;
+  const { all } = invocation.options;
   const names: readonly string[] = operands;
   if (all && names.length > 0)
     throw new McpcmdError("USAGE_ERROR", "Name servers or pass --all, but not both.");
-  // The command after "--" belongs to the "-" among the operands, and is refused without one.
-  if (!names.includes("-")) toTarget("", commandLine, app.environment);
-  const targets = names.map((name) => toTarget(name, name === "-" ? commandLine : [], app.environment));
+  const targets = toTargets(names, commandLine, app.environment);
   const servers = all ? await selectAll(app, http?.port) : await selectNamed(targets, app);
   const actions = await loadActions(invocation, app, context);
   if (!all && servers.length + actions.length === 0) {
@@ -129,7 +131,7 @@ async function createGateway(
   requireDistinct(actions.map(({ name }) => name));
   // Without its lock file, the gateway would only seem to have no tools.
   if (app.options.locked) (await import("../../tools/lock/lock-file.ts")).LockFile.read(app.environment);
-  return new Gateway({ servers, actions, allow, deny, search }, app);
+  return { servers, actions };
 }
 
 async function loadActions({ options }: ServeInvocation, app: App, context: Context): Promise<ActionTool[]> {

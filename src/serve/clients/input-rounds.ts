@@ -1,6 +1,5 @@
 import { asObject, type JsonObject } from "../../base/json.ts";
-import type { ClientResponse } from "../../client/connection.ts";
-import { rpcCodes } from "../../client/connection.ts";
+import { type ClientResponse, rpcCodes } from "../../client/connection.ts";
 import { type ClientCall, rpcError } from "../responder.ts";
 
 const STATE_PREFIX = "mcpcmd:";

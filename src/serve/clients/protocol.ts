@@ -12,8 +12,7 @@ import { asArray, asObject, isObject, type JsonObject, toText } from "../../base
 import { limitExceeded, limits } from "../../base/limits.ts";
 import { isAtLeast } from "../../base/log-levels.ts";
 import { LONGEST_DELAY_MS } from "../../base/waiting.ts";
-import type { ClientResponse } from "../../client/connection.ts";
-import { rpcCodes } from "../../client/connection.ts";
+import { type ClientResponse, rpcCodes } from "../../client/connection.ts";
 import { declineRequest } from "../../client/exchange.ts";
 import { anyObject } from "../../client/transports/messages.ts";
 import { type ClientCall, describeFailure, type Notify, type Responder } from "../responder.ts";

@@ -26,7 +26,7 @@ const EVERY_CAPABILITY = {
 export interface GatewayOptions extends ToolOptions {
   servers: readonly UpstreamOptions[];
   /** List four tools with which to find and call the others. */
-  search: boolean;
+  search?: boolean;
 }
 
 /** Answers clients from any number of servers, declared commands and pipelines. It connects to the servers at once. */

@@ -3,7 +3,7 @@ import { fingerprint } from "../../base/fingerprint.ts";
 import { asObject, isObject, type JsonObject, toText } from "../../base/json.ts";
 import { RELATED_TASK } from "../../client/connection.ts";
 
-export const SEPARATOR = "__";
+const SEPARATOR = "__";
 
 // What the main model APIs accept as a tool's name.
 const NAME = /^[A-Za-z0-9_-]{1,64}$/;

@@ -18,8 +18,8 @@ import { LIST_MS, type Upstreams } from "./upstreams.ts";
 export interface ToolOptions {
   actions: readonly ActionTool[];
   /** Globs. With any in `allow`, a tool must match one. `deny` wins. */
-  allow: readonly string[];
-  deny: readonly string[];
+  allow?: readonly string[];
+  deny?: readonly string[];
 }
 
 /** Further rules for a call that names its tool in an argument, where no host has checked it against a schema. */
@@ -36,7 +36,7 @@ export class Tools {
   readonly #allow: readonly string[];
   readonly #deny: readonly string[];
 
-  constructor({ actions, allow, deny }: ToolOptions, upstreams: Upstreams, tasks: Tasks, app: App) {
+  constructor({ actions, allow = [], deny = [] }: ToolOptions, upstreams: Upstreams, tasks: Tasks, app: App) {
     this.#upstreams = upstreams;
     this.#tasks = tasks;
     this.#app = app;

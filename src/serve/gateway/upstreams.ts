@@ -1,8 +1,7 @@
 import type { App } from "../../app/app.ts";
 import type { JsonObject } from "../../base/json.ts";
 import { waitAtMost } from "../../base/waiting.ts";
-import type { ListMethod } from "../../client/connection.ts";
-import { rpcCodes } from "../../client/connection.ts";
+import { type ListMethod, rpcCodes } from "../../client/connection.ts";
 import { describeFailure, type Notify, rpcError } from "../responder.ts";
 import { Callers } from "./callers.ts";
 import { servedName, splitName } from "./names.ts";
@@ -90,6 +89,6 @@ export class Upstreams {
   }
 }
 
-export function nameOn({ prefix }: Upstream, name: string): string {
+function nameOn({ prefix }: Upstream, name: string): string {
   return prefix === undefined ? name : servedName(prefix, name);
 }

@@ -1,8 +1,7 @@
 import { listAuth, listLeftOverAuth, type ServerAuth } from "../../../app/accounts.ts";
 import { logout } from "../../../auth/status.ts";
 import { toMcpcmdError } from "../../../base/errors.ts";
-import type { Context } from "../../command.ts";
-import { defineCommand } from "../../command.ts";
+import { type Context, defineCommand } from "../../command.ts";
 import { lookupFlags, printingFlags } from "../../global-flags.ts";
 import { type CredentialRow, credentialsOutcome, namedAuth } from "./shared.ts";
 

@@ -1,7 +1,6 @@
 import { McpcmdError } from "../../../base/errors.ts";
 import { maybeSecretName } from "../../../base/redaction/secret-patterns.ts";
-import type { Context } from "../../command.ts";
-import { defineCommand } from "../../command.ts";
+import { type Context, defineCommand } from "../../command.ts";
 import { printingFlags } from "../../global-flags.ts";
 import { ask, askSecret, canPrompt } from "../../input/prompt.ts";
 import { readStdinIfItComes } from "../../input/stdin.ts";

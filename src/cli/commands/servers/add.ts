@@ -13,9 +13,8 @@ import {
 import { parseServerUrl, requireSecureUrl } from "../../../registry/endpoint.ts";
 import { pointsInto } from "../../../registry/folders.ts";
 import { addServer } from "../../../registry/own-config.ts";
-import type { Context } from "../../command.ts";
-import { defineCommand } from "../../command.ts";
-import { readHeaders, readPairs } from "../../flag-pairs.ts";
+import { type Context, defineCommand } from "../../command.ts";
+import { readGlobs, readHeaders, readPairs } from "../../flag-values.ts";
 import { printingFlags, timeoutMsOf } from "../../global-flags.ts";
 
 const authOptions = {
@@ -91,8 +90,8 @@ export default defineCommand({
         ? stdioConfig(given, commandLine, context)
         : httpConfig(given.url, given, commandLine, context)),
       description: given.description,
-      allowedTools: given.allowedTools?.flatMap(splitAtCommas),
-      disabledTools: given.disabledTools?.flatMap(splitAtCommas),
+      allowedTools: readGlobs("--allowed-tools", given.allowedTools),
+      disabledTools: readGlobs("--disabled-tools", given.disabledTools),
       startupTimeoutMs: timeoutMsOf(context.flags),
       toolTimeoutMs: timeoutMsOf(context.flags),
       protocolVersion: context.flags.protocol,
@@ -107,10 +106,6 @@ export default defineCommand({
     };
   },
 });
-
-function splitAtCommas(text: string): string[] {
-  return text.split(",").map((each) => each.trim());
-}
 
 function httpConfig(
   url: string,

@@ -3,10 +3,10 @@ import { describeChanges } from "../../../tools/lock/changes.ts";
 import { LockFile, lockEntryName } from "../../../tools/lock/lock-file.ts";
 import { createCall } from "../../call.ts";
 import { defineCommand } from "../../command.ts";
-import { toTarget } from "../../connect.ts";
 import { connectionFlags, printingFlags } from "../../global-flags.ts";
 import { printable } from "../../output/terminal.ts";
 import { lockView } from "../../output/views.ts";
+import { toTargets } from "../../targets.ts";
 
 export default defineCommand({
   usage: "[server...] [-- command...]",
@@ -20,7 +20,7 @@ With no name, it checks every server in mcpcmd.lock. A missing or damaged file f
   async run({ commandLine, operands, options }, context) {
     const lock = LockFile.read(context.environment);
     const names = operands.length > 0 ? operands : lock.operands();
-    const targets = names.map((name) => toTarget(name, commandLine, context.environment));
+    const targets = toTargets(names, commandLine, context.environment);
     const listed = await listForLock(targets, context.app, createCall(context));
     const changes = listed.flatMap((listing) => lock.findChanges(listing));
     if (changes.some(({ breaking }) => breaking || !options.breaking)) throw lock.schemaChanged(changes);

@@ -5,9 +5,9 @@ import { remediation } from "../../../base/shell.ts";
 import { LockFile, lockEntryName } from "../../../tools/lock/lock-file.ts";
 import { createCall } from "../../call.ts";
 import { defineCommand } from "../../command.ts";
-import { toTarget } from "../../connect.ts";
 import { connectionFlags, printingFlags } from "../../global-flags.ts";
 import { lockView } from "../../output/views.ts";
+import { toTargets } from "../../targets.ts";
 
 export default defineCommand({
   usage: "[server...] [-- command...]",
@@ -27,7 +27,7 @@ The named servers, or all that are set up, are added to the file or updated in i
         remediation("help", "tools", "lock"),
       );
     }
-    const targets = names.map((name) => toTarget(name, commandLine, context.environment));
+    const targets = toTargets(names, commandLine, context.environment);
     const listed = await listForLock(targets, context.app, createCall(context));
     const path = await LockFile.record(listed, { prune: options.prune === true }, context.environment);
     const servers = listed.map(({ server, name, tools }) => ({
