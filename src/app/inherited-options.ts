@@ -1,6 +1,8 @@
 /** What a resumed run and a script inherit from the command that started them. Both keep its guards. */
+
 import type { Environment } from "../base/environment.ts";
 import { isReadOnlyMode, withModes } from "../base/modes.ts";
+import { withoutUndefined } from "../base/records.ts";
 import { type App, createApp } from "./app.ts";
 import type { AppOptions } from "./options.ts";
 
@@ -53,9 +55,4 @@ export function withCommandOptions<Given extends Partial<Environment> & AppOptio
     variables: withModes(merged.variables, { readOnly: isReadOnlyMode(command) }),
     signal: AbortSignal.any([command.signal, merged.signal]),
   };
-}
-
-/** `{ signal: undefined }` means the default, as it does for `fetch`. */
-export function withoutUndefined<T extends object>(options: T): Partial<T> {
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Partial<T>;
 }

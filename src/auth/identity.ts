@@ -6,11 +6,11 @@ import { McpcmdError } from "../base/errors.ts";
 import { fingerprint } from "../base/fingerprint.ts";
 import { parseJsonIfValid } from "../base/json.ts";
 import { limits } from "../base/limits.ts";
-import { readTextIfPresent } from "../platform/files.ts";
+import { namesIn, readTextIfPresent } from "../platform/files.ts";
 import { isUrl } from "../registry/ad-hoc.ts";
 import type { Auth } from "../registry/config-schema.ts";
 import { type Endpoint, type HttpEndpoint, hasAuthorization } from "../registry/endpoint.ts";
-import { credentialRefFolder, namesIn } from "../registry/folders.ts";
+import { credentialRefFolder } from "./ref-folder.ts";
 
 export type OAuthSettings = Extract<Auth, { type: "oauth" }>;
 export type IdpSettings = NonNullable<OAuthSettings["idp"]>;

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import type { Environment } from "../base/environment.ts";
 import { messageOf } from "../base/errors.ts";
+import { namesIn } from "../platform/files.ts";
 import type { HttpEndpoint } from "../registry/endpoint.ts";
-import { credentialRefFolder, namesIn } from "../registry/folders.ts";
 import type { Server } from "../registry/server.ts";
+import { credentialRefFolder } from "./ref-folder.ts";
 
 // A ref that belongs to one server name has a second hash before `.json`.
 const SHARED_REF_FILE = /^[\da-f]+\.json$/;

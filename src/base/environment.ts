@@ -88,6 +88,16 @@ export function createEnvironment(overrides: Partial<Environment> = {}): Environ
   };
 }
 
+/** A variable's value. Windows ignores the case of names, which a copy of `process.env` no longer does. */
+export function readVariable(
+  name: string,
+  { variables, platform }: Pick<Environment, "variables" | "platform">,
+): string | undefined {
+  if (Object.hasOwn(variables, name)) return variables[name];
+  if (platform !== "win32") return undefined;
+  return Object.entries(variables).findLast(([key]) => key.toUpperCase() === name.toUpperCase())?.[1];
+}
+
 /** Whether a variable such as `MCPCMD_READ_ONLY` is switched on. */
 export function isSwitchedOn(value: string | undefined): boolean {
   return value !== undefined && !/^(?:|0|false|no|off)$/i.test(value.trim());

@@ -42,15 +42,19 @@ export function escapeDollars(text: string): string {
   return text.replace(/\$\{[^{}]*\}/g, "$$$&");
 }
 
-/** A copy of a JSON value with each string changed, keys aside. */
-export function mapStrings<T>(value: T, change: (text: string) => string): T {
+/** A copy of a JSON value with each string changed, keys aside. `change` is told which key a string is under. */
+export function mapStrings<T>(value: T, change: (text: string, key?: string) => string): T {
   return replaceStrings(value, change) as T;
 }
 
-function replaceStrings(value: unknown, replace: (text: string) => unknown): unknown {
+function replaceStrings(
+  value: unknown,
+  replace: (text: string, key?: string) => unknown,
+  key?: string,
+): unknown {
   if (Array.isArray(value)) return value.map((item) => replaceStrings(item, replace));
-  if (isObject(value)) return mapValues(value, (item) => replaceStrings(item, replace));
-  return typeof value === "string" ? replace(value) : value;
+  if (isObject(value)) return mapValues(value, (item, name) => replaceStrings(item, replace, name));
+  return typeof value === "string" ? replace(value, key) : value;
 }
 
 export interface Placeholder {

@@ -7,6 +7,7 @@ import {
   lstatSync,
   mkdirSync,
   openSync,
+  readdirSync,
   readlinkSync,
   readSync,
   realpathSync,
@@ -122,6 +123,17 @@ function followLinks(path: string, linksLeft = 32): string {
 
 export function isFile(path: string): boolean {
   return existsSync(path) && statSync(path).isFile();
+}
+
+/** The sorted names in a folder, or none if it cannot be read. */
+export function namesIn(folder: string): string[] {
+  // Most folders that are asked for are missing, and an exception costs far more than this check.
+  return (existsSync(folder) && tryOrUndefined(() => readdirSync(folder).sort())) || [];
+}
+
+/** Follows symbolic links. A path that does not exist stays as it is. */
+export function resolveLinks(path: string): string {
+  return (existsSync(path) && tryOrUndefined(() => realpathSync(path))) || path;
 }
 
 export function isWithin(folder: string, path: string): boolean {

@@ -4,13 +4,18 @@ import { redactArguments } from "../base/redaction/redact.ts";
 import type { PublishedSchema } from "../formats/document.ts";
 import { described, fields, mapOf } from "../formats/object-schemas.ts";
 
-const text = (description: string): v.GenericSchema<string> => v.pipe(v.string(), v.description(description));
+const text = (description: string): v.GenericSchema<string> => described(v.string(), description);
+
+const flag = (description: string): v.GenericSchema<boolean> => described(v.boolean(), description);
+
+const textList = (description: string): v.GenericSchema<string[]> =>
+  described(v.array(v.string()), description);
 
 const milliseconds = (description: string): v.GenericSchema<number> =>
   v.pipe(v.number(), v.minValue(1), v.description(description));
 
 const textMap = (description: string): v.GenericSchema<Record<string, string>> =>
-  v.pipe(mapOf(v.string()), v.description(description));
+  described(mapOf(v.string()), description);
 
 /** The parameters that mcpcmd sets itself, and that `auth.params` must not replace. */
 const OWN_PARAMETER =
@@ -36,7 +41,7 @@ function createAuthSchema() {
       ),
     ),
     params: v.optional(textMap("More parameters for the sign-in page, or for a job's token request.")),
-    dpop: v.optional(described(v.boolean(), "Bind tokens to a key. By default, if the server demands it.")),
+    dpop: v.optional(flag("Bind tokens to a key. By default, if the server demands it.")),
   };
 
   const identityProvider = described(
@@ -98,7 +103,7 @@ export const serverConfigSchema = fields({
   args: v.optional(v.array(v.string())),
   cwd: v.optional(text("The folder to start in. By default, the home folder.")),
   env: v.optional(textMap("Variables to set for the program.")),
-  envVars: v.optional(v.pipe(v.array(v.string()), v.description("Variables to pass on to the program."))),
+  envVars: v.optional(textList("Variables to pass on to the program.")),
   url: v.optional(text("HTTPS, or HTTP on loopback.")),
   headers: v.optional(textMap("Headers for every request to the server.")),
   headerEnv: v.optional(textMap("Headers, each with the name of the variable that holds its value.")),
@@ -113,25 +118,16 @@ export const serverConfigSchema = fields({
   tls: v.optional(tlsSchema),
   description: v.optional(v.string()),
   enabled: v.optional(v.boolean()),
-  allowedTools: v.optional(
-    v.pipe(v.array(v.string()), v.description("Only these tools may be used. * and ? are wildcards.")),
-  ),
-  disabledTools: v.optional(
-    v.pipe(v.array(v.string()), v.description("These tools may not be used, even if allowed.")),
-  ),
+  allowedTools: v.optional(textList("Only these tools may be used. * and ? are wildcards.")),
+  disabledTools: v.optional(textList("These tools may not be used, even if allowed.")),
   roots: v.optional(
-    v.pipe(
-      v.array(v.pipe(v.string(), v.nonEmpty())),
-      v.description("Folders to offer to the server as roots."),
-    ),
+    described(v.array(v.pipe(v.string(), v.nonEmpty())), "Folders to offer to the server as roots."),
   ),
   startupTimeoutMs: v.optional(milliseconds("The limit for connecting.")),
   toolTimeoutMs: v.optional(milliseconds("The hard limit for one request.")),
-  protocolVersion: v.optional(
-    v.pipe(v.picklist(protocolVersions), v.description("The only version of MCP to speak.")),
-  ),
-  keepAlive: v.optional(v.pipe(v.boolean(), v.description("Hold the connection between commands."))),
-  allowHttp: v.optional(v.pipe(v.boolean(), v.description("Permit plain HTTP beyond loopback."))),
+  protocolVersion: v.optional(described(v.picklist(protocolVersions), "The only version of MCP to speak.")),
+  keepAlive: v.optional(flag("Hold the connection between commands.")),
+  allowHttp: v.optional(flag("Permit plain HTTP beyond loopback.")),
 });
 
 export const configSchema = fields({
@@ -149,10 +145,6 @@ export type Auth = v.InferOutput<typeof authSchema>;
  * const config: ServerConfig = { url: "https://example.com/mcp", headers: { "X-API-Key": key } };
  */
 export type ServerConfig = v.InferOutput<typeof serverConfigSchema>;
-
-export function withoutUnset(config: ServerConfig): ServerConfig {
-  return Object.fromEntries(Object.entries(config).filter(([, value]) => value !== undefined));
-}
 
 export const published: PublishedSchema = {
   name: "config",

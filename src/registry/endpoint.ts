@@ -1,15 +1,17 @@
 import { resolve } from "node:path";
-import type { Environment, Variables } from "../base/environment.ts";
+import { type Environment, readVariable, type Variables } from "../base/environment.ts";
 import { McpcmdError } from "../base/errors.ts";
-import { isObject, type JsonObject, mapValues } from "../base/json.ts";
+import { type JsonObject, mapValues } from "../base/json.ts";
 import { MODE_VARIABLES } from "../base/modes.ts";
 import type { ProtocolVersion } from "../base/protocol-versions.ts";
+import { filterEntries, withoutNullish } from "../base/records.ts";
 import { Redactor } from "../base/redaction/redactor.ts";
 import { splitWords } from "../base/shell.ts";
+import { mapStrings } from "../formats/template.ts";
 import { isLoopback } from "../platform/loopback.ts";
 import type { Launch } from "../platform/program.ts";
 import type { Auth, ServerConfig } from "./config-schema.ts";
-import { type ExpandField, readPlaceholder, withoutNullish } from "./variables.ts";
+import { type ExpandField, readPlaceholder } from "./variables.ts";
 
 interface EndpointBase {
   /** What the user calls the server, for messages and repair commands. */
@@ -82,7 +84,7 @@ export function isSafeVariable(name: string): boolean {
 
 /** The few variables that a program needs to find its tools, its locale, the display and the network. */
 export function safeVariables(variables: Variables): Variables {
-  return Object.fromEntries(Object.entries(variables).filter(([name]) => isSafeVariable(name)));
+  return filterEntries(variables, isSafeVariable);
 }
 
 export function resolveEndpoint(
@@ -106,21 +108,23 @@ export function resolveRoots(roots: string[], { folder, expand }: ResolveOptions
 }
 
 function resolveStdio({ name, config, expand, folder, inherited, environment }: ResolveInput): StdioEndpoint {
-  const { variables } = environment;
+  const { variables, platform } = environment;
   const configuredEnv = withoutNullish({
-    ...Object.fromEntries((config.envVars ?? []).map((variable) => [variable, variables[variable]])),
+    ...Object.fromEntries((config.envVars ?? []).map((each) => [each, readVariable(each, environment)])),
     ...mapValues(config.env ?? {}, (value) => expand(value, "env")),
   });
   const command = expand(config.command ?? "", "command");
   const args = (config.args ?? []).map((arg) => expand(arg, "args"));
   const inheritedEnv = withoutNullish(inherited ?? safeVariables(variables));
+  const isConfigured = (variable: string): boolean =>
+    readVariable(variable, { variables: configuredEnv, platform }) !== undefined;
   return {
     transport: "stdio",
     name,
     command,
     args,
     cwd: resolve(folder, expand(config.cwd ?? ".", "cwd")),
-    env: { ...inheritedEnv, ...configuredEnv },
+    env: { ...filterEntries(inheritedEnv, (each) => !isConfigured(each)), ...configuredEnv },
     redactor: new Redactor({
       configured: Object.entries(configuredEnv),
       inherited: [inheritedEnv],
@@ -131,22 +135,22 @@ function resolveStdio({ name, config, expand, folder, inherited, environment }: 
 
 function resolveHttp(address: string, input: ResolveInput): HttpEndpoint {
   const { name, config, expand, folder, environment } = input;
-  const readVariable = (name: string): string => readPlaceholder({ kind: "variable", name }, environment);
+  const required = (name: string): string => readPlaceholder({ kind: "variable", name }, environment);
   const url = parseServerUrl(expand(address, "url"));
   const headers = {
     ...mapValues(config.headers ?? {}, (value) => expand(value, "headers")),
-    ...mapValues(config.headerEnv ?? {}, readVariable),
+    ...mapValues(config.headerEnv ?? {}, required),
   };
   if (url.username || url.password) {
     // fetch refuses a URL that has a user name or password.
     const login = `${url.username}:${url.password}`.replace(/%([\da-f]{2})/gi, (_, hex: string) =>
       String.fromCharCode(Number.parseInt(hex, 16)),
     );
-    headers.Authorization = `Basic ${btoa(login)}`;
+    if (!hasAuthorization(headers)) headers.Authorization = `Basic ${btoa(login)}`;
     url.username = url.password = "";
   }
   const auth: Auth | undefined = config.bearerTokenEnvVar
-    ? { type: "bearer", token: readVariable(config.bearerTokenEnvVar) }
+    ? { type: "bearer", token: required(config.bearerTokenEnvVar) }
     : config.auth && expandAuth(config.auth, expand);
   if (auth?.type === "workload_identity" && auth.tokenFile) auth.tokenFile = resolve(folder, auth.tokenFile);
   if (auth?.type === "private_key_jwt" && auth.certificate && !auth.certificate.includes("-----BEGIN"))
@@ -203,10 +207,5 @@ export function requireSecureUrl(url: URL, allowHttp: boolean): void {
 }
 
 export function expandAuth(auth: Auth, expand: ExpandField): Auth {
-  const expandValue = (value: unknown, key?: unknown): unknown => {
-    if (Array.isArray(value)) return value.map(expandValue);
-    if (isObject(value)) return mapValues(value, expandValue);
-    return typeof value === "string" ? expand(value, key === "tokenFile" ? "cwd" : "auth") : value;
-  };
-  return expandValue(auth) as Auth;
+  return mapStrings(auth, (text, key) => expand(text, key === "tokenFile" ? "cwd" : "auth"));
 }

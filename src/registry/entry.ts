@@ -9,11 +9,11 @@ import {
   toText,
   valueAtKeys,
 } from "../base/json.ts";
+import { withoutNullish } from "../base/records.ts";
 import { check, type Problem, problemAt } from "../formats/document.ts";
 import { mapOf } from "../formats/object-schemas.ts";
 import { parseBoolean } from "../formats/options.ts";
 import { objectAt, type SourceFile } from "./source-file.ts";
-import { withoutNullish } from "./variables.ts";
 
 /** Where one layer of an entry is written. An entry has several if its host merges files. */
 export interface EntryLayer {

@@ -1,9 +1,9 @@
-import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { Environment } from "../base/environment.ts";
 import { tryOrUndefined } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
-import { isFile, readText } from "../platform/files.ts";
+import { isFile, readText, resolveLinks } from "../platform/files.ts";
 import type { ServerConfig } from "./config-schema.ts";
 import type { ScanContext } from "./host.ts";
 import type { FileLocation } from "./source-file.ts";
@@ -68,29 +68,6 @@ export function appFolder(environment: Environment): string {
   if (platform === "darwin") return join(home, "Library", "Application Support");
   if (platform === "win32") return variables.APPDATA || join(home, "AppData", "Roaming");
   return xdgConfigFolder(environment);
-}
-
-/** Holds a small file for each credential in the keychain. */
-export function credentialRefFolder({ stateDir }: Environment): string {
-  return join(stateDir, "sign-ins");
-}
-
-/** The sorted names in a folder, or none if it cannot be read. */
-export function namesIn(folder: string): string[] {
-  try {
-    return existsSync(folder) ? readdirSync(folder).sort() : [];
-  } catch {
-    return [];
-  }
-}
-
-/** Follows symbolic links. A path that does not exist stays as it is. */
-export function resolveLinks(path: string): string {
-  try {
-    return existsSync(path) ? realpathSync(path) : path;
-  } catch {
-    return path;
-  }
 }
 
 export function userLocation(provider: string, ...path: string[]): FileLocation {

@@ -15,6 +15,8 @@ export interface ScanContext extends Environment {
   workspace: string;
   /** The project's files need no approval. */
   trustProject: boolean;
+  /** Asks the system once in a scan for each path. */
+  exists(path: string): boolean;
   /** Reads a file, or gives the result of reading it earlier in this scan. */
   open(location: FileLocation): Promise<SourceFile>;
 }

@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
-import { mapValues, sortKeys } from "../base/json.ts";
+import { isSameJson, mapValues } from "../base/json.ts";
+import { withoutUndefined } from "../base/records.ts";
 import { splitWords } from "../base/shell.ts";
-import { credentialVariables, type ServerConfig, withoutUnset } from "./config-schema.ts";
+import { credentialVariables, type ServerConfig } from "./config-schema.ts";
 import { expandAuth, resolveRoots } from "./endpoint.ts";
 import { pointsInto } from "./folders.ts";
 import type { Definition } from "./host.ts";
@@ -33,7 +34,7 @@ export function normalizeDefinition(definition: Definition): NormalizedDefinitio
     return `‹${describePlaceholder(placeholder)}›`;
   };
   const expand: ExpandField = (text, field) => syntax(text, note, field);
-  const normalized = withoutUnset({
+  const normalized = withoutUndefined({
     ...config,
     type: transportOf(config),
     command: command && expand(command, "command"),
@@ -73,14 +74,14 @@ export function groupDuplicates(definitions: readonly Definition[]): DuplicateGr
   const groups: DuplicateGroup[] = [];
   const groupsByName = new Map<string, DuplicateGroup[]>();
   for (const definition of definitions) {
-    const sameName = groupsByName.get(definition.name) ?? [];
+    const sameName = groupsByName.getOrInsert(definition.name, []);
     const duplicates = sameName.find((group) => group.every((member) => areIdentical(member, definition)));
     if (duplicates) {
       duplicates.push(definition);
       continue;
     }
     const group: DuplicateGroup = [definition];
-    groupsByName.set(definition.name, [...sameName, group]);
+    sameName.push(group);
     groups.push(group);
   }
   return groups;
@@ -97,8 +98,7 @@ export function areIdentical(one: Definition, other: Definition): boolean {
       ),
     );
   if (valuesOf(one) !== valuesOf(other)) return false;
-  const [firstText, secondText] = [first, second].map(({ config }) => JSON.stringify(sortKeys(config)));
-  if (firstText !== secondText || first.envFile !== second.envFile) return false;
+  if (!isSameJson(first.config, second.config) || first.envFile !== second.envFile) return false;
   return first.folder === second.folder || !(dependsOnFolder(one) || dependsOnFolder(other));
 }
 

@@ -1,8 +1,9 @@
 /** The servers that a pipeline defines under `servers`. Each is known everywhere as `FILE.yaml#NAME`. */
-import { existsSync, realpathSync } from "node:fs";
+
 import { dirname, resolve } from "node:path";
 import type { Environment } from "../base/environment.ts";
 import { invalidFile } from "../formats/document.ts";
+import { resolveLinks } from "../platform/files.ts";
 import { readApprovalsOrWarn } from "./approval-file.ts";
 import { approvedBy } from "./approvals.ts";
 import { createCandidate, disabledCandidate, type ServerCandidate } from "./candidate.ts";
@@ -17,8 +18,7 @@ export async function pipelineServers(
   trustProject: boolean | undefined,
   environment: Environment,
 ): Promise<ServerCandidate[]> {
-  const given = resolve(environment.cwd, file);
-  const path = existsSync(given) ? realpathSync(given) : given;
+  const path = resolveLinks(resolve(environment.cwd, file));
   const folder = dirname(path);
   const host: HostAdapter = {
     provider: "pipeline",

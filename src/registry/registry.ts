@@ -6,7 +6,7 @@ import { describeProblem, invalidFile } from "../formats/document.ts";
 import { demoServer, isUrl, urlServer } from "./ad-hoc.ts";
 import type { ServerCandidate } from "./candidate.ts";
 import { failOver, type Purpose } from "./failover.ts";
-import type { HostAdapter } from "./host.ts";
+import { hosts } from "./hosts/index.ts";
 import { ownConfig } from "./hosts/mcpcmd.ts";
 import { ServerLookup } from "./lookup.ts";
 import { type ScanResult, scan } from "./scan.ts";
@@ -160,14 +160,14 @@ export class Registry {
         if (reference !== candidate.server.name) return;
       }
     }
-    const demo = demoServer(this.#environment);
-    if (!isDefined && demo && isMeant(demo)) yield { server: demo };
+    const demo = isDefined ? undefined : demoServer(this.#environment);
+    if (demo && isMeant(demo)) yield { server: demo };
   }
 
   /** Looks in mcpcmd's own files. Hosts' files are read only for a duplicate's tool lists, and for the project's entry. */
   async #ownCandidates(reference: string, own: ScanResult): Promise<ServerCandidate[]> {
     const name = own.definitions.find(({ id, name }) => reference === name || reference === id)?.name;
-    const hosts = name === undefined ? [] : await loadHosts();
+    if (name === undefined) return this.#lookup.candidatesFor(reference, own);
     const { files, definitions } = await scan(hosts, this.#environment, { ownName: name });
     const relevant = definitions.filter(({ isEnabled }) => isEnabled);
     const candidates = await this.#lookup.candidatesFor(reference, {
@@ -209,10 +209,10 @@ export class Registry {
     return this.#first?.reference === reference ? this.#first.result : this.#readImported();
   }
 
-  async #scanHosts(reference?: string): Promise<ScanResult> {
+  #scanHosts(reference?: string): Promise<ScanResult> {
     const { approvedPaths } = this.#lookup;
     const options = { reference, approvedPaths, trustProject: this.#options.trustProject };
-    return scan(await loadHosts(), this.#environment, options);
+    return scan(hosts, this.#environment, options);
   }
 
   #readMore(): Promise<Server[]> {
@@ -224,10 +224,6 @@ export class Registry {
 async function scanOwnFiles(paths: readonly string[], environment: Environment): Promise<ScanResult> {
   const given = paths.length > 0 ? [(await import("./hosts/config-files.ts")).configFiles(paths)] : [];
   return scan([...given, ownConfig], environment);
-}
-
-async function loadHosts(): Promise<readonly HostAdapter[]> {
-  return (await import("./hosts/index.ts")).hosts;
 }
 
 function requireValidConfigFiles(files: readonly SourceFile[]): void {

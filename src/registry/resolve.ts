@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Environment, Variables } from "../base/environment.ts";
+import { type Environment, readVariable, type Variables } from "../base/environment.ts";
 import { limits } from "../base/limits.ts";
 import { readText } from "../platform/files.ts";
 import { type Endpoint, isSafeVariable, resolveEndpoint, safeVariables } from "./endpoint.ts";
@@ -46,7 +46,7 @@ export async function resolveDefinition(
   const readAndNote: ReadPlaceholder = (placeholder) => {
     const value = readPlaceholder(placeholder, environment);
     if (placeholder.kind !== "variable") configured.push(["secret", value]);
-    else if (variables[placeholder.name] && !isSafeVariable(placeholder.name))
+    else if (readVariable(placeholder.name, environment) && !isSafeVariable(placeholder.name))
       configured.push([placeholder.name, value]);
     return value;
   };
@@ -60,7 +60,7 @@ export async function resolveDefinition(
   const fromFile =
     envFile && config.command ? await readEnvFile(resolve(folder, expand(envFile, "envFile"))) : {};
   const inherited = config.command ? { ...inherit(hostVariables), ...fromFile } : {};
-  for (const { field, key, message } of findOmissions(definition, variables)) {
+  for (const { field, key, message } of findOmissions(definition, environment)) {
     delete config[field][key];
     // The user's own variable of that name may be another account's.
     delete inherited[key];
@@ -77,13 +77,13 @@ export function variablesOf({ variables, moreVariables }: Definition): Variables
   return { ...variables, ...moreVariables };
 }
 
-export function findOmissions({ config, syntax }: Definition, variables: Variables): Omission[] {
+export function findOmissions({ config, syntax }: Definition, environment: Environment): Omission[] {
   const omissions: Omission[] = [];
   for (const field of ["env", "headers"] as const) {
     for (const [key, text] of Object.entries(config[field] ?? {})) {
       const noteIfUnset: ReadPlaceholder = (each) => {
         const isOptional = each.kind === "variable" && each.whenUnset === "" && each.fallback === undefined;
-        if (isOptional && variables[each.name] === undefined)
+        if (isOptional && readVariable(each.name, environment) === undefined)
           omissions.push({ field, key, message: `${field}.${key} is left out, as ${each.name} is not set.` });
         return "";
       };

@@ -2,21 +2,17 @@ import { existsSync } from "node:fs";
 import type { Environment } from "../base/environment.ts";
 import { matchesAnyGlob } from "../base/glob.ts";
 import { isObject } from "../base/json.ts";
+import { withoutUndefined } from "../base/records.ts";
 import { problemAt } from "../formats/document.ts";
-import { findConfigProblem, withoutUnset } from "./config-schema.ts";
+import { resolveLinks } from "../platform/files.ts";
+import { findConfigProblem } from "./config-schema.ts";
 import { Entry, entriesAt } from "./entry.ts";
-import {
-  findProjectFolders,
-  projectLocations,
-  resolveLinks,
-  userLocation,
-  withAncestors,
-} from "./folders.ts";
+import { findProjectFolders, projectLocations, userLocation, withAncestors } from "./folders.ts";
 import type { Definition, HostAdapter, HostSettings, ScanContext } from "./host.ts";
 import { expandTilde } from "./hosts/syntaxes.ts";
 import { withProjectVariables } from "./project-variables.ts";
 import { applyRules, type Rules, readRules } from "./rules.ts";
-import { type FileLocation, readSourceFile, type SourceFile } from "./source-file.ts";
+import { type FileLocation, missingFile, readSourceFile, type SourceFile } from "./source-file.ts";
 import { valueSyntax, withStrictTargets } from "./variables.ts";
 
 const SERVER_KEYS = ["mcpServers", "servers", "mcp_servers", "context_servers", "mcp"];
@@ -46,26 +42,7 @@ export async function scan(
   { ownName, reference, approvedPaths = [], trustProject = false }: ScanOptions = {},
 ): Promise<ScanResult> {
   const opened = new Map<string, SourceFile>();
-  const projectFolders = findProjectFolders(environment.cwd);
-  const context: ScanContext = {
-    ...environment,
-    projectFolders,
-    trustProject,
-    workspace: projectFolders.at(-1) ?? environment.cwd,
-    async open(location) {
-      const { provider, plugin, path } = location;
-      // Hosts and plugins can share a file, and it means something else to each.
-      const key = [provider, plugin?.id, path].join("\n");
-      const known = opened.get(key);
-      // A file that was passed over for lacking a name may still be needed for its settings.
-      if (known && (known.status !== "missing" || known.mustContain === location.mustContain)) return known;
-      const file = await readSourceFile(location);
-      if (file.status !== "missing") environment.debug?.(`read ${path}`);
-      opened.set(key, file);
-      return file;
-    },
-  };
-
+  const context = createContext(environment, trustProject, opened);
   const wanted: HostAdapter[] = [];
   for (const host of hosts) {
     const isWhole = ownName === undefined || (await host.mayLimitTools?.(context)) !== false;
@@ -98,6 +75,36 @@ export async function scan(
   return { files: [...files], definitions };
 }
 
+function createContext(
+  environment: Environment,
+  trustProject: boolean,
+  opened: Map<string, SourceFile>,
+): ScanContext {
+  const projectFolders = findProjectFolders(environment.cwd);
+  const existing = new Map<string, boolean>();
+  const exists = (path: string): boolean => existing.getOrInsertComputed(path, existsSync);
+  return {
+    ...environment,
+    projectFolders,
+    trustProject,
+    workspace: projectFolders.at(-1) ?? environment.cwd,
+    exists,
+    async open(location) {
+      const { provider, plugin, path, givenText } = location;
+      // Hosts and plugins can share a file, and it means something else to each.
+      const key = `${provider}\n${plugin?.id}\n${path}`;
+      const known = opened.get(key);
+      // A file that was passed over for lacking a name may still be needed for its settings.
+      if (known && (known.status !== "missing" || known.mustContain === location.mustContain)) return known;
+      const file =
+        givenText !== undefined || exists(path) ? await readSourceFile(location) : missingFile(location);
+      if (file.status !== "missing") environment.debug?.(`read ${path}`);
+      opened.set(key, file);
+      return file;
+    },
+  };
+}
+
 async function locateFiles(
   hosts: readonly HostAdapter[],
   context: ScanContext,
@@ -124,7 +131,7 @@ async function locateFiles(
   // Following links costs several system calls for each file, and most folders have no project's file.
   let linkedPaths: Set<string> | undefined;
   const isUsers = (path: string): boolean => {
-    if (userPaths.has(path) || !existsSync(path)) return userPaths.has(path);
+    if (userPaths.has(path) || !context.exists(path)) return userPaths.has(path);
     linkedPaths ??= new Set([...userPaths].map(resolveLinks));
     return linkedPaths.has(resolveLinks(path));
   };
@@ -151,8 +158,9 @@ async function readDefinitions(
     // A file in an outer folder also follows the settings beside it, or going into a subfolder would lift them.
     const { project } = definition.entry.file;
     const outer = project && !context.projectFolders.includes(project) ? project : undefined;
+    const itsContext = outer ? { ...context, projectFolders: [...context.projectFolders, outer] } : context;
     const rules = await rulesByFolder.getOrInsertComputed(outer, () =>
-      readRules(host, locations, { ...context, projectFolders: context.projectFolders.concat(outer ?? []) }),
+      readRules(host, locations, itsContext),
     );
     const redefine = (entry: Entry): Definition =>
       define(entry, { ...definition, isProjectScoped: false }, context, takenIds);
@@ -206,7 +214,7 @@ function define(
 ): Definition {
   const { name, layers, file } = entry;
   const isFromProject = layers.some((layer) => layer.file.project !== undefined);
-  const config = withoutUnset({ ...settings.config, ...(isFromProject && { allowHttp: undefined }) });
+  const config = withoutUndefined({ ...settings.config, ...(isFromProject && { allowHttp: undefined }) });
   if (isFromProject) entry.ignore(["allowHttp"], "a project's file cannot permit plain HTTP");
   const problem = isObject(entry.written) ? findConfigProblem(config) : NOT_AN_OBJECT;
   if (problem && entry.problems.length === 0) entry.fail(problem.key, problem.message);

@@ -1,4 +1,4 @@
-import { existsSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { basename, extname } from "node:path";
 import { McpcmdError } from "../base/errors.ts";
 import { asObject, isObject, type JsonObject, type KeyPath, valueAtKeys } from "../base/json.ts";
@@ -52,12 +52,17 @@ export interface SourceFile extends FileLocation {
   problems: Problem[];
 }
 
+export function missingFile(place: FileLocation): SourceFile {
+  const { path, isRequired } = place;
+  const document: Document = { path, value: undefined, lineOf: () => 1 };
+  const problems = isRequired ? [{ path, message: "there is no such file." }] : [];
+  return { ...place, status: "missing", text: "", document, content: {}, problems };
+}
+
+/** Reads a file that exists. */
 export async function readSourceFile(place: FileLocation): Promise<SourceFile> {
   const { path, keyFilter, givenText } = place;
-  const document: Document = { path, value: undefined, lineOf: () => 1 };
-  const file: SourceFile = { ...place, status: "missing", text: "", document, content: {}, problems: [] };
-  if (givenText === undefined && !existsSync(path))
-    return place.isRequired ? { ...file, problems: [{ path, message: "there is no such file." }] } : file;
+  const file: SourceFile = { ...missingFile(place), problems: [] };
   try {
     // A repository can hold a link to a device or a pipe, and reading that would never end.
     if (place.project !== undefined && !statSync(path).isFile())

@@ -38,9 +38,9 @@ export function reportSources({ files, definitions }: ScanResult, environment: E
   });
 }
 
-function findUnresolved(definition: Definition, environment: Environment): Problem[] {
-  const variables = variablesOf(definition);
-  const messages = new Set(findOmissions(definition, variables).map(({ message }) => message));
+function findUnresolved(definition: Definition, surroundings: Environment): Problem[] {
+  const environment = { ...surroundings, variables: variablesOf(definition) };
+  const messages = new Set(findOmissions(definition, environment).map(({ message }) => message));
   const noteFailure = (fill: () => string): string => {
     try {
       return fill();
@@ -53,7 +53,7 @@ function findUnresolved(definition: Definition, environment: Environment): Probl
   const read: ReadPlaceholder = (placeholder) =>
     placeholder.kind === "file" || "input" in placeholder
       ? "unread"
-      : noteFailure(() => readPlaceholder(placeholder, { ...environment, variables }));
+      : noteFailure(() => readPlaceholder(placeholder, environment));
   const syntax: PlaceholderSyntax = (text, _, field) =>
     noteFailure(() => definition.syntax(text, read, field));
   for (const placeholder of normalizeDefinition({ ...definition, syntax }).placeholders) read(placeholder);

@@ -1,4 +1,4 @@
-import type { Environment } from "../base/environment.ts";
+import { type Environment, readVariable } from "../base/environment.ts";
 import { McpcmdError } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import { DOLLAR, fillText } from "../formats/template.ts";
@@ -86,14 +86,14 @@ export function expandPath(expand: (markEmpty: (name: string) => string) => stri
   throw new McpcmdError("CONFIG_UNRESOLVED", message);
 }
 
-export function readPlaceholder(placeholder: PlaceholderRef, { variables }: Environment): string {
+export function readPlaceholder(placeholder: PlaceholderRef, environment: Environment): string {
   if (placeholder.kind === "file")
     return readText(placeholder.path, limits.configBytes, "CONFIG_UNRESOLVED").trim();
   if (placeholder.kind === "unavailable") {
     throw new McpcmdError("CONFIG_UNRESOLVED", `${placeholder.text} has no value here.`);
   }
   const { name, fallback, mayBeEmpty, whenUnset, input } = placeholder;
-  const given = variables[name];
+  const given = readVariable(name, environment);
   const value = (given === "" && !mayBeEmpty ? (fallback ?? given) : given) ?? fallback ?? whenUnset;
   if (value !== undefined) return value;
   const message = input
@@ -128,9 +128,4 @@ export function ownSyntax({ cwd, home }: Environment): PlaceholderSyntax {
       if (expression === "userHome") return home;
       return read(parseVariable(expression) ?? { kind: "unavailable", text: `\${${expression}}` });
     });
-}
-
-export function withoutNullish(map: Record<string, string | null | undefined>): Record<string, string> {
-  const isSet = (pair: [string, unknown]): pair is [string, string] => typeof pair[1] === "string";
-  return Object.fromEntries(Object.entries(map).filter(isSet));
 }

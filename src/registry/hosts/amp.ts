@@ -10,8 +10,6 @@ import { coversTool } from "./policies.ts";
 import { editorSyntax } from "./syntaxes.ts";
 
 const FILES = ["settings.json", "settings.jsonc"];
-const serverRule = v.object({ matches: mapOf(v.unknown()), action: v.string() });
-const toolRule = v.object({ tool: v.string(), action: v.string(), matches: v.optional(v.unknown()) });
 
 export const amp: HostAdapter = {
   provider: "amp",
@@ -29,6 +27,8 @@ export const amp: HostAdapter = {
   // In each file the first rule that matches decides, and no file can allow what another rejects.
   async readRules(open) {
     const files = await open();
+    const serverRule = v.object({ matches: mapOf(v.unknown()), action: v.string() });
+    const toolRule = v.object({ tool: v.string(), action: v.string(), matches: v.optional(v.unknown()) });
     const serverRules = files.map((file) => listAt([file], ["amp.mcpPermissions"], serverRule));
     const toolRules = files.map((file) =>
       listAt([file], ["amp.permissions"], toolRule).filter(({ matches }) => !matches),

@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { isSwitchedOn } from "../../base/environment.ts";
 import { asObject, toText, valueAtKeys } from "../../base/json.ts";
+import { filterEntries } from "../../base/records.ts";
 import { serverConfigSchema } from "../config-schema.ts";
 import { type HelperShell, safeVariables } from "../endpoint.ts";
 import type { Entry } from "../entry.ts";
@@ -48,7 +48,7 @@ export const claudeCode: HostAdapter = {
     const project = top === "projects" ? matchProjectFolder(String(key), context) : undefined;
     const folder = project && context.projectFolders.includes(project) ? project : context.cwd;
     const settings = withoutCwd(claudeSettings(entry, folder, context), entry);
-    const userFolder = existsSync(claudeFolder(context)) ? claudeFolder(context) : context.home;
+    const userFolder = context.exists(claudeFolder(context)) ? claudeFolder(context) : context.home;
     const helperShell = claudeHelperShell(entry, project ? folder : userFolder);
     return { ...settings, helperShell, isProjectScoped: project !== undefined };
   },
@@ -172,12 +172,11 @@ function claudeSettings(entry: Entry, folder: string, context: ScanContext): Hos
 /** Claude Code hides the user's credentials from a helper that a project or a plugin brings. */
 function claudeHelperShell({ name, file }: Entry, cwd: string, pluginFolders = {}): HelperShell {
   const isUsersOwn = file.project === undefined && !file.plugin;
-  const isShown = ([variable]: [string, unknown]): boolean =>
-    isUsersOwn || !CREDENTIAL_VARIABLE.test(variable);
+  const isShown = (variable: string): boolean => isUsersOwn || !CREDENTIAL_VARIABLE.test(variable);
   return {
     cwd,
     env: (variables, url) => ({
-      ...Object.fromEntries(Object.entries(variables).filter(isShown)),
+      ...filterEntries(variables, isShown),
       ...pluginFolders,
       CLAUDE_CODE_MCP_SERVER_NAME: name,
       CLAUDE_CODE_MCP_SERVER_URL: url,

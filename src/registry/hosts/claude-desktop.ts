@@ -1,7 +1,8 @@
 import { join, sep } from "node:path";
 import { asArray, asObject, mapValues, toText, valueAtKeys } from "../../base/json.ts";
+import { namesIn } from "../../platform/files.ts";
 import { Entry } from "../entry.ts";
-import { appFolder, namesIn, userLocation } from "../folders.ts";
+import { appFolder, userLocation } from "../folders.ts";
 import type { HostAdapter, ScanContext } from "../host.ts";
 import type { FileLocation } from "../source-file.ts";
 import { commonConfig } from "./common.ts";

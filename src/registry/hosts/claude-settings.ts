@@ -4,10 +4,10 @@ import { join } from "node:path";
 import * as v from "valibot";
 import type { Variables } from "../../base/environment.ts";
 import { asObject, mapValues, toText } from "../../base/json.ts";
+import { namesIn } from "../../platform/files.ts";
 import {
   findMainCheckout,
   managedLocation,
-  namesIn,
   projectLocations,
   systemFolder,
   userLocation,

@@ -1,9 +1,12 @@
 import { join } from "node:path";
 import * as v from "valibot";
+import { readVariable } from "../../base/environment.ts";
 import { tryOrUndefined } from "../../base/errors.ts";
 import { asArray, asObject, isObject, toText } from "../../base/json.ts";
+import { filterEntries } from "../../base/records.ts";
+import { namesIn } from "../../platform/files.ts";
 import { safeVariables } from "../endpoint.ts";
-import { managedLocation, namesIn, projectLocations, userLocation } from "../folders.ts";
+import { managedLocation, projectLocations, userLocation } from "../folders.ts";
 import type { Definition, HostAdapter, HostRules, OpenSettings, ScanContext } from "../host.ts";
 import { firstAt, settingAt, textsAt } from "../rules.ts";
 import type { FileLocation } from "../source-file.ts";
@@ -29,18 +32,18 @@ export const codex: HostAdapter = {
   serverMaps: () => [["mcp_servers"]],
   mergesLayers: true,
   readRules,
-  interpret(entry, { variables, cwd }) {
+  interpret(entry, context) {
     entry.ignore(["bearer_token"], "Codex refuses it too; use bearer_token_env_var");
     // Codex leaves out a header whose variable is unset.
-    const headerEnv = Object.entries(entry.textMap("env_http_headers") ?? {}).filter(
-      ([, name]) => variables[name],
+    const headerEnv = filterEntries(entry.textMap("env_http_headers") ?? {}, (_, name) =>
+      Boolean(readVariable(name, context)),
     );
     const envVars = entry.read("env_vars", v.array(v.union([v.string(), v.object({ name: v.string() })])));
     return {
       config: commonConfig(entry, {
         envVars: envVars?.map((each) => (typeof each === "string" ? each : each.name)),
         headers: entry.textMap("http_headers"),
-        headerEnv: headerEnv.length > 0 ? Object.fromEntries(headerEnv) : undefined,
+        headerEnv: isEmptyObject(headerEnv) ? undefined : headerEnv,
         bearerTokenEnvVar: entry.text("bearer_token_env_var"),
         headersHelper: entry.text("http_headers_helper"),
         auth: readOAuth(entry, OAUTH_KEYS, "http://127.0.0.1/callback"),
@@ -48,7 +51,7 @@ export const codex: HostAdapter = {
           entry.duration("startup_timeout_sec", 1000) ?? entry.duration("startup_timeout_ms", 1),
         toolTimeoutMs: entry.duration("tool_timeout_sec", 1000),
       }),
-      helperShell: { cwd, env: safeVariables },
+      helperShell: { cwd: context.cwd, env: safeVariables },
       allowedTools: entry.texts("enabled_tools"),
       deniedTools: entry.texts("disabled_tools"),
       silenceMs: DEFAULT_TIMEOUT_MS,

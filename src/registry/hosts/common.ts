@@ -2,15 +2,9 @@ import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import type { Variables } from "../../base/environment.ts";
 import { isObject, type KeyPath } from "../../base/json.ts";
+import { withoutUndefined } from "../../base/records.ts";
 import { splitWords } from "../../base/shell.ts";
-import {
-  type Auth,
-  authSchema,
-  type ServerConfig,
-  serverConfigSchema,
-  tlsSchema,
-  withoutUnset,
-} from "../config-schema.ts";
+import { type Auth, authSchema, type ServerConfig, serverConfigSchema, tlsSchema } from "../config-schema.ts";
 import { hasAuthorization } from "../endpoint.ts";
 import type { Entry } from "../entry.ts";
 import type { TransportType } from "../server.ts";
@@ -51,7 +45,7 @@ export function commonConfig(entry: Entry, given: ServerConfig = {}): ServerConf
     ...target,
     description: typeof entry.raw("description") === "string" ? entry.text("description") : undefined,
     enabled: isOff ? false : undefined,
-    ...withoutUnset(given),
+    ...withoutUndefined(given),
   };
   // Hosts skip OAuth when the entry has its own Authorization header.
   const hasCredential = hasAuthorization({ ...config.headers, ...config.headerEnv });
@@ -70,7 +64,7 @@ export function findServerMap({ content }: SourceFile): KeyPath[] {
 export function ownFields(entry: Entry): ServerConfig {
   const isOwnAuth = entry.raw("auth.type") !== undefined;
   if (!isOwnAuth) entry.ignore(["auth"], 'it has no "type"');
-  return withoutUnset({
+  return withoutUndefined({
     envVars: entry.texts("envVars"),
     headerEnv: entry.textMap("headerEnv"),
     bearerTokenEnvVar: entry.text("bearerTokenEnvVar"),
@@ -87,7 +81,7 @@ export function ownFields(entry: Entry): ServerConfig {
 }
 
 export function toolGlobs(entry: Entry): ServerConfig {
-  return withoutUnset({
+  return withoutUndefined({
     allowedTools: entry.texts("allowedTools"),
     disabledTools: entry.texts("disabledTools"),
   });

@@ -1,7 +1,8 @@
 import { basename, extname, join } from "node:path";
 import { asObject, toText } from "../../base/json.ts";
+import { namesIn } from "../../platform/files.ts";
 import { Entry, entriesAt } from "../entry.ts";
-import { namesIn, projectLocations, userLocation } from "../folders.ts";
+import { projectLocations, userLocation } from "../folders.ts";
 import type { HostAdapter, ScanContext } from "../host.ts";
 import { readEnvFiles } from "../rules.ts";
 import { type PlaceholderSyntax, valueSyntax } from "../variables.ts";

@@ -4,14 +4,8 @@ import { dirname, join } from "node:path";
 import * as v from "valibot";
 import { matchesAnyGlob, matchesGlob } from "../../base/glob.ts";
 import { asObject } from "../../base/json.ts";
-import {
-  managedLocation,
-  namesIn,
-  projectLocations,
-  systemFolder,
-  userLocation,
-  withAncestors,
-} from "../folders.ts";
+import { isWithin, namesIn } from "../../platform/files.ts";
+import { managedLocation, projectLocations, systemFolder, userLocation, withAncestors } from "../folders.ts";
 import type { HostRules, OpenSettings, ScanContext } from "../host.ts";
 import { firstAt, listAt, readEnvFiles, textsAt } from "../rules.ts";
 import type { FileLocation, SourceFile } from "../source-file.ts";
@@ -39,19 +33,20 @@ export const QWEN: Product = {
     join(systemFolder(context, "qwen-code", "QwenCode"), "settings.json"),
 };
 
-const policyRule = v.object({
-  toolName: v.optional(v.union([v.string(), v.array(v.string())]), "*"),
-  mcpName: v.optional(v.string()),
-  decision: v.string(),
-  priority: v.optional(v.number(), 0),
-  modes: v.optional(v.array(v.string()), ["default"]),
-  argsPattern: v.optional(v.unknown()),
-  commandPrefix: v.optional(v.unknown()),
-  commandRegex: v.optional(v.unknown()),
-  toolAnnotations: v.optional(v.unknown()),
-  subagent: v.optional(v.unknown()),
-});
-type PolicyRule = v.InferOutput<typeof policyRule>;
+const policyRule = () =>
+  v.object({
+    toolName: v.optional(v.union([v.string(), v.array(v.string())]), "*"),
+    mcpName: v.optional(v.string()),
+    decision: v.string(),
+    priority: v.optional(v.number(), 0),
+    modes: v.optional(v.array(v.string()), ["default"]),
+    argsPattern: v.optional(v.unknown()),
+    commandPrefix: v.optional(v.unknown()),
+    commandRegex: v.optional(v.unknown()),
+    toolAnnotations: v.optional(v.unknown()),
+    subagent: v.optional(v.unknown()),
+  });
+type PolicyRule = v.InferOutput<ReturnType<typeof policyRule>>;
 
 export function systemLocations(
   product: Product,
@@ -102,7 +97,7 @@ export async function readGeminiRules(
     );
   }
 
-  const parents = withAncestors(context.cwd).filter((each) => !withAncestors(context.home).includes(each));
+  const parents = withAncestors(context.cwd).filter((each) => !isWithin(each, context.home));
   const usersEnvFiles = [join(folder, ".env"), join(context.home, ".env")].map((path) =>
     userLocation(provider, path),
   );
@@ -137,7 +132,7 @@ function readPolicies(files: readonly SourceFile[]): PolicyRule[] {
       rule.mcpName !== undefined || [rule.toolName].flat().some((name) => name.startsWith("mcp_"));
     return !(rule.argsPattern || rule.toolAnnotations) || (rule.decision === "deny" && isForMcp);
   };
-  return listAt(files, ["rule"], policyRule)
+  return listAt(files, ["rule"], policyRule())
     .filter(counts)
     .sort((a, b) => b.priority - a.priority);
 }

@@ -2,11 +2,12 @@ import { join, sep } from "node:path";
 import type { Variables } from "../../base/environment.ts";
 import { matchesGlob } from "../../base/glob.ts";
 import { asArray, asObject, toText } from "../../base/json.ts";
+import { filterEntries } from "../../base/records.ts";
 import { redactArguments } from "../../base/redaction/redact.ts";
-import { isFile } from "../../platform/files.ts";
+import { isFile, namesIn } from "../../platform/files.ts";
 import { isSafeVariable } from "../endpoint.ts";
 import type { Entry } from "../entry.ts";
-import { namesIn, userLocation } from "../folders.ts";
+import { userLocation } from "../folders.ts";
 import type { HostAdapter, HostSettings, ScanContext } from "../host.ts";
 import { textsAt } from "../rules.ts";
 import type { FileLocation, SourceFile } from "../source-file.ts";
@@ -107,7 +108,5 @@ async function findExtensionFiles(context: ScanContext): Promise<FileLocation[]>
 function withoutSecrets(variables: Variables): Variables {
   const isSecret = (name: string, value = ""): boolean =>
     SECRET_NAME.test(name) || WITHHELD_NAME.test(name) || redactArguments([value])[0] !== value;
-  return Object.fromEntries(
-    Object.entries(variables).filter(([name, value]) => isSafeVariable(name) || !isSecret(name, value)),
-  );
+  return filterEntries(variables, (name, value) => isSafeVariable(name) || !isSecret(name, value));
 }

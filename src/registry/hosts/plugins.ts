@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { asObject, isObject, type JsonObject, type KeyPath, toText, valueAtKeys } from "../../base/json.ts";
 import type { EntryLayer } from "../entry.ts";
@@ -44,7 +43,7 @@ export async function pluginFiles(
   const locate = (path: string): FileLocation => pluginLocation(provider, plugin, path);
   const firstPresent = (paths: string[]): FileLocation[] =>
     paths
-      .filter((path) => existsSync(join(plugin.root, path)))
+      .filter((path) => context.exists(join(plugin.root, path)))
       .slice(0, 1)
       .map(locate);
   const isClaudes = provider === "claude-code";

@@ -6,12 +6,13 @@ import type { Definition } from "../host.ts";
 import { firstAt, listAt, targetOf, textsAt } from "../rules.ts";
 import type { SourceFile } from "../source-file.ts";
 
-const serverRule = v.object({
-  serverName: v.optional(v.string()),
-  serverCommand: v.optional(v.array(v.string())),
-  serverUrl: v.optional(v.string()),
-});
-type ServerRule = v.InferOutput<typeof serverRule>;
+const serverRule = () =>
+  v.object({
+    serverName: v.optional(v.string()),
+    serverCommand: v.optional(v.array(v.string())),
+    serverUrl: v.optional(v.string()),
+  });
+type ServerRule = v.InferOutput<ReturnType<typeof serverRule>>;
 
 /** `deniedMcpServers` and `allowedMcpServers`, as Claude Code and Copilot CLI have them. */
 export function readServerLists(
@@ -20,8 +21,8 @@ export function readServerLists(
   const managed = files.filter(({ scope }) => scope === "managed");
   const allowing = firstAt(managed, "allowManagedMcpServersOnly") === true ? managed : files;
   const hasAllowList = firstAt(allowing, "allowedMcpServers") !== undefined;
-  const allowed = listAt(allowing, ["allowedMcpServers"], serverRule);
-  const denied = listAt(files, ["deniedMcpServers"], serverRule);
+  const allowed = listAt(allowing, ["allowedMcpServers"], serverRule());
+  const denied = listAt(files, ["deniedMcpServers"], serverRule());
   return (server, ...names) => {
     if (!hasAllowList && denied.length === 0) return false;
     const { line, url } = targetOf(server);

@@ -1,8 +1,9 @@
 import { delimiter, join } from "node:path";
 import { asArray, asObject, isObject, mapValues, toText, valueAtKeys } from "../../base/json.ts";
+import { namesIn } from "../../platform/files.ts";
 import type { ServerConfig } from "../config-schema.ts";
 import type { Entry } from "../entry.ts";
-import { appFolder, namesIn, userLocation } from "../folders.ts";
+import { appFolder, userLocation } from "../folders.ts";
 import type { HostAdapter, ScanContext } from "../host.ts";
 import { firstAt } from "../rules.ts";
 import type { FileLocation, SourceFile } from "../source-file.ts";
@@ -69,12 +70,10 @@ function editionLocations(provider: string, folder: string): FileLocation[] {
 }
 
 function readInputs({ file, layers }: Entry): DeclaredInputs {
-  let inputs = inputsByFile.get(file);
-  if (!inputs) {
-    const declared = valueAtKeys(file.content, [...layers[0].at.slice(0, -2), "inputs"]);
-    const objects = asArray(declared).map(asObject);
-    inputs = new Map(
-      objects.map(({ id, default: fallback, description, password }) => [
+  return inputsByFile.getOrInsertComputed(file, () => {
+    const declared = asArray(valueAtKeys(file.content, [...layers[0].at.slice(0, -2), "inputs"]));
+    return new Map(
+      declared.map(asObject).map(({ id, default: fallback, description, password }) => [
         toText(id),
         {
           fallback: fallback === undefined ? undefined : toText(fallback),
@@ -83,9 +82,7 @@ function readInputs({ file, layers }: Entry): DeclaredInputs {
         },
       ]),
     );
-    inputsByFile.set(file, inputs);
-  }
-  return inputs;
+  });
 }
 
 /** VS Code adds an entry's `PATH` to the inherited one, instead of replacing it. */

@@ -2,13 +2,13 @@ import { resolve } from "node:path";
 import * as v from "valibot";
 import { McpcmdError } from "../../../base/errors.ts";
 import { plainNumber } from "../../../base/json.ts";
+import { withoutUndefined } from "../../../base/records.ts";
 import { flagOf, type OptionTable, type OptionValues } from "../../../formats/options.ts";
 import {
   type Auth,
   authSchema,
   findConfigProblem,
   type ServerConfig,
-  withoutUnset,
 } from "../../../registry/config-schema.ts";
 import { parseServerUrl, requireSecureUrl } from "../../../registry/endpoint.ts";
 import { pointsInto } from "../../../registry/folders.ts";
@@ -85,7 +85,7 @@ export default defineCommand({
         `"${name}" cannot be a server's name. Start with a letter or digit, then use those, "-", "_", "." and "@".`,
       );
     }
-    const config = withoutUnset({
+    const config = withoutUndefined({
       ...(given.url === undefined
         ? stdioConfig(given, commandLine, context)
         : httpConfig(given.url, given, commandLine, context)),
