@@ -82,6 +82,8 @@ describe("an error names the script's line", () => {
       "s.ts:3: Tool add failed",
     ],
     ["a missing server", "\nawait connect('nope');", 2, /s\.ts:3: .*\[SERVER_NOT_FOUND\]/],
+    ["a missing package", "\nimport pad from 'no-such-pad';\npad();", 1, "s.ts:3: Cannot find package"],
+    ["the registry's", "\nawait loadRegistry().find('nope');", 2, "s.ts:3: "],
     ["one that nobody awaits", "\nconnect('nope');", 2, "s.ts:3: "],
     ["one in a timer", "setTimeout(() => {\nnull.x;\n});", 1, "s.ts:3: "],
     ["a thrown object, which has none", "throw { status: 7 };", 1, "s.ts: { status: 7 }"],

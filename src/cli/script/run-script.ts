@@ -8,6 +8,7 @@ import { McpcmdError, messageOf } from "../../base/errors.ts";
 import { asArray, asObject, isObject } from "../../base/json.ts";
 import { Redactor } from "../../base/redaction/redactor.ts";
 import { reportTreesToReaper } from "../../daemon/reaper.ts";
+import { isFile } from "../../platform/files.ts";
 import { endProcessWhenIdle, unrefIfAsked } from "../../platform/idle-handles.ts";
 import { isThisMachine } from "../../platform/loopback.ts";
 import { observeTrees } from "../../platform/process-tree.ts";
@@ -110,10 +111,22 @@ function scriptError(thrown: unknown, path: string, activity: ScriptActivity): M
     message = isObject(error) ? Bun.inspect(error, { compact: true }) : messageOf(error),
   } = asObject(error);
   const { file, line } = asObject(position);
-  const place = file ? `${file}:${line}` : (findUserFrame(activity.stackOf(error)) ?? findUserFrame(stack));
+  const place = file
+    ? `${file}:${line}`
+    : (findImport(error) ?? findUserFrame(activity.stackOf(error)) ?? findUserFrame(stack));
   const text = `${place ?? path}: ${message}`;
   if (error instanceof McpcmdError) return error.with({ message: text });
   return new McpcmdError(position ? "CONFIG_INVALID" : "STEP_FAILED", text).causedBy(error);
+}
+
+/** The file and line of an import that leads nowhere. Bun names only the file. */
+function findImport(error: unknown): string | undefined {
+  if (!(error instanceof ResolveMessage) || !isFile(error.referrer)) return undefined;
+  const quoted = new RegExp(`["']${RegExp.escape(error.specifier)}["']`);
+  const index = readFileSync(error.referrer, "utf8")
+    .split("\n")
+    .findIndex((line) => quoted.test(line));
+  return index < 0 ? undefined : `${error.referrer}:${index + 1}`;
 }
 
 /** The file and line of a stack's first frame that is neither mcpcmd's, the runtime's nor a package's. */

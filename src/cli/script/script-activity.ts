@@ -1,24 +1,6 @@
 import { LONGEST_DELAY_MS } from "../../base/waiting.ts";
 import type { Session } from "../../client/session.ts";
 
-const ASYNC_METHODS = [
-  "callTool",
-  "listTools",
-  "getTool",
-  "getCallableTool",
-  "listToolsWithoutSecrets",
-  "listen",
-  "list",
-  "readResource",
-  "watchResource",
-  "getPrompt",
-  "request",
-  "getTask",
-  "waitForTask",
-  "cancelTask",
-  "close",
-] as const satisfies (keyof Session)[];
-
 /** What a script has under way in the library, so that it ends neither too early nor with a server left. */
 export class ScriptActivity {
   readonly #calls = new Set<Promise<unknown>>();
@@ -49,6 +31,19 @@ export class ScriptActivity {
     return this.follow(opening.then((session) => this.#adopt(session)));
   }
 
+  /** Follows each later call of this object's asynchronous methods. */
+  followMethods<T extends object>(target: T): T {
+    const members = Object.getOwnPropertyDescriptors(Object.getPrototypeOf(target));
+    for (const [name, { value: method }] of Object.entries(members)) {
+      if (name === "constructor" || typeof method !== "function") continue;
+      Reflect.set(target, name, (...args: unknown[]) => {
+        const result: unknown = method.apply(target, args);
+        return result instanceof Promise ? this.follow(result) : result;
+      });
+    }
+    return target;
+  }
+
   /** The stack of the call that failed with this error. */
   stackOf(error: unknown): string | undefined {
     return error instanceof Error ? this.#callSites.get(error)?.stack : undefined;
@@ -62,10 +57,6 @@ export class ScriptActivity {
   #adopt<S extends Session>(session: S): S {
     if (this.#sessions.has(session)) return session;
     this.#sessions.add(session);
-    for (const name of ASYNC_METHODS) {
-      const method: (...args: never[]) => Promise<unknown> = session[name];
-      Object.assign(session, { [name]: (...args: never[]) => this.follow(method.apply(session, args)) });
-    }
-    return session;
+    return this.followMethods(session);
   }
 }

@@ -25,7 +25,8 @@ export function scriptLibrary(command: Environment & AppOptions, activity: Scrip
     runCommand: (name, options) =>
       activity.follow(library.runCommand(name, withCommandOptions(command, options))),
     login: (target, options) => activity.follow(library.login(target, withCommandOptions(command, options))),
-    loadRegistry: (options) => library.loadRegistry(withCommandOptions(command, options)),
+    loadRegistry: (options) =>
+      activity.followMethods(library.loadRegistry(withCommandOptions(command, options))),
     SessionPool: new Proxy(library.SessionPool, {
       construct: (_, args: Parameters<typeof createPool>) => createPool(...args),
     }),
