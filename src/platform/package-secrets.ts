@@ -2,8 +2,8 @@
  * The keychain for Node and Deno, through the Bun that comes with the package. Node's keychain libraries cannot
  * share its entries on Linux, whatever their arguments, so a sign-in could be neither found nor refreshed:
  * - Bun's entries have the attributes `service` and `account`, and the schema `com.oven-sh.bun.Secret`.
- * - keytar has the same attributes, but matches only its own schema, `org.freedesktop.Secret.Generic`.
- * - @napi-rs/keyring wants `username` in place of `account`, even when it lists a whole service.
+ * - keytar and Zowe's secrets library have the same attributes, but match only `org.freedesktop.Secret.Generic`.
+ * - @napi-rs/keyring and cross-keychain want `username` in place of `account`, even to list a whole service.
  */
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
