@@ -31,8 +31,12 @@ export interface ManifestSummary extends Omit<Head, "commands" | "mock"> {
 
 /** Where an extension was fetched from. */
 export interface Download {
-  /** A git URL with its `#ref`, or a tarball's URL or path. It may hold a secret. */
+  /** A git URL with its `#ref`, or a tarball's URL or path, without any login or token. */
   location: string;
+  /** The location was given with a login or a token. */
+  hasLogin?: boolean;
+  /** That form of it, for one that has just been fetched. It is never written to a file. */
+  locationWithLogin?: string;
   /** The location without its ref, login and query, and so the same for every version. */
   source: string;
   commit?: string;

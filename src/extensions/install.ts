@@ -16,8 +16,16 @@ import { McpcmdError, messageOf } from "../base/errors.ts";
 import { isWithin, makePrivateFolder } from "../platform/files.ts";
 import { withLock } from "../platform/process-lock.ts";
 import { type Extension, extensionsFolder, installedExtensions, SUPERSEDED } from "./catalog.ts";
+import { deleteLogin, saveLogin } from "./download-login.ts";
 import { SettingStore } from "./setting-store.ts";
-import { DOWNLOAD_FILE, describeSource, hasSameSource, readSource, SOURCE_FILE } from "./source.ts";
+import {
+  DOWNLOAD_FILE,
+  describeSource,
+  hasSameSource,
+  readDownload,
+  readSource,
+  SOURCE_FILE,
+} from "./source.ts";
 import { type ValidationContext, validateExtension } from "./validate.ts";
 
 export interface InstallOptions {
@@ -51,9 +59,12 @@ export function installExtension(
     // In this order, the version that is in use after a kill has its own settings and no others.
     const inherits = otherOwner === undefined || keepSettings;
     await settings.assignTo(inherits ? undefined : otherOwner);
+    const earlierDownload = earlier && readDownload(earlier);
     placeExtension(extension, link, environment);
     if (inherits) await settings.assignTo(readSource(extension));
     else await removeSettings(name, settings, environment);
+    await deleteLogin(name, earlierDownload, environment);
+    await saveLogin(extension, environment);
     // Listing it now caches its summary, which is impossible later if the home becomes read-only.
     return (await installedExtensions(environment)).find((each) => each.name === name) ?? extension;
   });
@@ -68,6 +79,7 @@ export function removeExtension(extension: Extension, environment: Environment):
     await settings
       .assignTo(readSource(extension))
       .catch((error: unknown) => environment.debug?.(messageOf(error)));
+    await deleteLogin(name, readDownload(extension), environment);
     withWorkFolder(`remove ${name}`, environment, (work) => {
       const target = join(extensionsFolder(environment), name);
       finishReplacement(target, work);
@@ -96,8 +108,10 @@ function placeExtension(extension: Extension, link: boolean, environment: Enviro
       const folder = realpathSync(extension.folder);
       copyFolder(folder, draft, folder, realpathSync(environment.stateDir));
       writeFileSync(join(draft, SOURCE_FILE), source);
-      if (extension.download)
-        writeFileSync(join(draft, DOWNLOAD_FILE), JSON.stringify(extension.download), { mode: 0o600 });
+      if (extension.download) {
+        const { locationWithLogin: _, ...recorded } = extension.download;
+        writeFileSync(join(draft, DOWNLOAD_FILE), JSON.stringify(recorded), { mode: 0o600 });
+      }
     }
     finishReplacement(target, work);
     // A folder cannot be replaced atomically, so the old one moves to a name that the catalog also reads.

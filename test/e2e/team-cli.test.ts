@@ -140,9 +140,8 @@ describe("a tarball", () => {
     atEnd(() => server.stop(true));
     const add = (query) => user.run(["ext", "add", "--force", `${server.url}acme.tgz${query}`]);
     expect((await add("")).stderr).toContain("HTTP 403");
-    await add("?token=FAKE123");
-    const { code, stdout } = await user.run(["ext", "update"]);
-    expect([code, stdout.includes("token=[REDACTED]"), stdout.includes("FAKE")]).toEqual([0, true, false]);
+    const { code, stdout } = await add("?token=FAKE123");
+    expect([code, stdout.includes("FAKE")]).toEqual([0, false]);
     expect(await lookup(user)).toContain("is open");
   });
 

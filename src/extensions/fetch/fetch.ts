@@ -6,10 +6,10 @@ import { McpcmdError, toMcpcmdError } from "../../base/errors.ts";
 import { redactUrls } from "../../base/redaction/redact.ts";
 import { abortReason } from "../../base/waiting.ts";
 import { mapStrings } from "../../formats/template.ts";
-import { describeFileError, isWithin } from "../../platform/files.ts";
+import { describeFileError, fileError, isWithin } from "../../platform/files.ts";
 import { isLoopback } from "../../platform/loopback.ts";
 import { type Extension, extensionAt, manifestPathOf } from "../catalog.ts";
-import { defaultNameOf, type Location, sourceOf } from "./location.ts";
+import { defaultNameOf, downloadOf, formatLocation, type Location } from "./location.ts";
 
 /** Fetches an extension into a folder that lasts as long as `use` does. Nothing of it runs. */
 export async function withFetched<T>(
@@ -18,8 +18,7 @@ export async function withFetched<T>(
   environment: Environment,
   use: (extension: Extension) => Promise<T>,
 ): Promise<T> {
-  const written = location.address + (location.ref === undefined ? "" : `#${location.ref}`);
-  const scratch = realpathSync(mkdtempSync(join(tmpdir(), "mcpcmd-fetch-")));
+  const scratch = makeScratchFolder();
   try {
     const { folder, commit } = await fetchInto(
       join(scratch, "files"),
@@ -30,10 +29,13 @@ export async function withFetched<T>(
       if (environment.signal.aborted) throw abortReason(environment.signal);
       if (error instanceof McpcmdError) throw error;
       const reason = describeFileError(error).replace(/\.$/, "");
-      throw new McpcmdError("CONFIG_INVALID", `Cannot fetch ${redactUrls(written)}: ${redactUrls(reason)}.`);
+      throw new McpcmdError(
+        "CONFIG_INVALID",
+        `Cannot fetch ${redactUrls(formatLocation(location))}: ${redactUrls(reason)}.`,
+      );
     });
     const extension = await extensionAt(folder, defaultNameOf(location));
-    const download = { location: written, source: sourceOf(location), commit };
+    const download = downloadOf(location, commit);
     return await use({ ...extension, download }).catch((thrown: unknown) => {
       // The folder is about to go, so files are named as they are in the source.
       const error = toMcpcmdError(thrown);
@@ -41,6 +43,14 @@ export async function withFetched<T>(
     });
   } finally {
     rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+function makeScratchFolder(): string {
+  try {
+    return realpathSync(mkdtempSync(join(tmpdir(), "mcpcmd-fetch-")));
+  } catch (error) {
+    throw fileError("CONFIG_INVALID", `use the temporary folder ${tmpdir()}`, error);
   }
 }
 

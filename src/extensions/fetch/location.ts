@@ -1,7 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Environment } from "../../base/environment.ts";
-import { manifestPathOf } from "../catalog.ts";
+import { isCredential } from "../../base/redaction/redactor.ts";
+import { maybeSecretName } from "../../base/redaction/secret-patterns.ts";
+import { type Download, manifestPathOf } from "../catalog.ts";
 
 const TARBALL = /\.(?:tar|tar\.gz|tgz)$/i;
 /** `https://…`, or git's `user@host:path`. */
@@ -31,8 +33,33 @@ export function parseLocation(text: string, { cwd }: Environment): Location | un
     : undefined;
 }
 
+/** The location as `ext add` takes it. */
+export function formatLocation({ address, ref }: Location): string {
+  return ref === undefined ? address : `${address}#${ref}`;
+}
+
+export function downloadOf(location: Location, commit?: string): Download {
+  const address = withoutLogin(location.address);
+  const download = { location: formatLocation({ ...location, address }), source: sourceOf(location), commit };
+  if (address === location.address) return download;
+  return { ...download, hasLogin: true, locationWithLogin: formatLocation(location) };
+}
+
+/** The rest of a query stays, since it may choose the version. So does the user of an SSH URL. */
+function withoutLogin(address: string): string {
+  const url = URL.parse(address);
+  if (!url) return address;
+  const before = url.href;
+  url.password = "";
+  if (!url.protocol.includes("ssh")) url.username = "";
+  for (const [name, value] of [...url.searchParams]) {
+    if (maybeSecretName(name) || isCredential(name, value)) url.searchParams.delete(name);
+  }
+  return url.href === before ? address : url.href;
+}
+
 /** The same for every version of an extension, and whoever's login fetches it. */
-export function sourceOf({ address }: Location): string {
+function sourceOf({ address }: Location): string {
   return withoutQuery(address)
     .replace(/(?<=:\/\/)[^/]*@/, "")
     .replace(/(?:\.git)?\/*$/, "");

@@ -1,5 +1,6 @@
 import { McpcmdError, toMcpcmdError } from "../../../base/errors.ts";
 import { type Extension, installedExtensions } from "../../../extensions/catalog.ts";
+import { locationWithLogin } from "../../../extensions/download-login.ts";
 import { installExtension } from "../../../extensions/install.ts";
 import { readDownload, readSource, UNRECORDED } from "../../../extensions/source.ts";
 import { type Context, defineCommand } from "../../command.ts";
@@ -51,7 +52,7 @@ function canUpdate(extension: Extension): boolean {
   return extension.origin === "copied" && readSource(extension) !== UNRECORDED;
 }
 
-function update(earlier: Extension, context: Context): Promise<Extension> {
+async function update(earlier: Extension, context: Context): Promise<Extension> {
   if (!canUpdate(earlier)) {
     const reason =
       earlier.origin === "linked"
@@ -59,7 +60,9 @@ function update(earlier: Extension, context: Context): Promise<Extension> {
         : "Its source was not recorded, so add it again.";
     throw new McpcmdError("USAGE_ERROR", reason);
   }
-  return withExtensionFrom(readDownload(earlier)?.location ?? readSource(earlier), context, (found) => {
+  const download = readDownload(earlier);
+  const location = download && (await locationWithLogin(earlier.name, download, context.environment));
+  return withExtensionFrom(location ?? readSource(earlier), context, (found) => {
     if (found.name === earlier.name || found.problem)
       return installExtension(found, {}, validationContext(context), context.environment);
     throw new McpcmdError("CONFIG_INVALID", `Its source now holds an extension named ${found.name}.`);
