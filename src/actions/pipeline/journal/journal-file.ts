@@ -3,6 +3,7 @@
 import {
   appendFileSync,
   closeSync,
+  fsyncSync,
   openSync,
   readdirSync,
   readFileSync,
@@ -47,6 +48,7 @@ export class JournalFile<Header extends object> implements JournalStore {
   readonly #environment: Environment;
   readonly #secrets: HiddenSecrets;
   #descriptor?: number;
+  #isFolderSynced = false;
 
   constructor(environment: Environment, flags: JsonObject, id = crypto.randomUUID().slice(0, 8)) {
     this.id = id;
@@ -124,13 +126,28 @@ export class JournalFile<Header extends object> implements JournalStore {
   }
 
   #write(line: JsonObject): void {
+    if (this.#descriptor === undefined) return;
     try {
-      if (this.#descriptor !== undefined) appendFileSync(this.#descriptor, `${JSON.stringify(line)}\n`);
+      appendFileSync(this.#descriptor, `${JSON.stringify(line)}\n`);
+      // A power cut must not hide that a write was started. Any other lost entry costs a read or a question.
+      if (line.started) this.#sync(this.#descriptor);
     } catch (error) {
       // To resume from a journal with a gap would repeat a write.
       this.remove();
       this.#reportLoss(error);
     }
+  }
+
+  #sync(descriptor: number): void {
+    fsyncSync(descriptor);
+    if (this.#isFolderSynced) return;
+    this.#isFolderSynced = true;
+    // The file's name is stored with its folder, which Windows and some file systems cannot sync.
+    tryOrUndefined(() => {
+      const folder = openSync(runsFolder(this.#environment), "r");
+      tryOrUndefined(() => fsyncSync(folder));
+      closeSync(folder);
+    });
   }
 
   #close(): void {
