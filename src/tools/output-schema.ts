@@ -2,8 +2,8 @@ import { isExactNumber, isObject, type JsonObject } from "../base/json.ts";
 import type { ListedTool } from "./tool.ts";
 
 // `uniqueItems`, unions and patterns can take quadratic time or worse, and a check must not hold up a result.
-const CHECK_MS = 1000;
-const LONGEST_MATCHED_TEXT = 10_000;
+const SERVER_SCHEMA_LIMITS = { ms: 1000, matchedCharacters: 10_000 };
+const NO_LIMITS = { ms: Infinity, matchedCharacters: Infinity };
 
 type Check = (value: unknown) => string | undefined;
 
@@ -18,26 +18,26 @@ export async function findOutputProblem(
   if (structuredContent === undefined) return "it has no structured content.";
   const startedAt = performance.now();
   try {
-    const check = checks.get(tool) ?? (await compileSchema(tool.outputSchema));
+    const check = checks.get(tool) ?? (await compileSchema(tool.outputSchema, SERVER_SCHEMA_LIMITS));
     checks.set(tool, check);
     return check(structuredContent);
   } catch {
     // A schema that ran out of time would most likely do so for every later result.
-    if (performance.now() - startedAt >= CHECK_MS) checks.set(tool, () => undefined);
+    if (performance.now() - startedAt >= SERVER_SCHEMA_LIMITS.ms) checks.set(tool, () => undefined);
     return undefined;
   }
 }
 
-/** Gives a check that describes a value's problem. It throws where the schema is invalid or too costly. */
-async function compileSchema(schema: unknown): Promise<Check> {
+/** Gives a check that describes a value's problem. It throws where the schema is invalid or passes a limit. */
+export async function compileSchema(schema: JsonObject, limits = NO_LIMITS): Promise<Check> {
   const { dereference, validate } = await import("@cfworker/json-schema");
   const text = JSON.stringify(schema);
   // The validator writes into its schema.
   const copy = JSON.parse(text);
   const definitions = dereference(copy);
-  const longestText = /"(?:pattern|format)":"/.test(text) ? LONGEST_MATCHED_TEXT : Infinity;
+  const longestText = /"(?:pattern|format)":"/.test(text) ? limits.matchedCharacters : Infinity;
   return (value) => {
-    const giveUpAt = performance.now() + CHECK_MS;
+    const giveUpAt = performance.now() + limits.ms;
     const stopIf = (isTooLong: boolean): void => {
       if (isTooLong || performance.now() > giveUpAt)
         throw new RangeError("The schema is too costly to check.");

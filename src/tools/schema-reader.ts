@@ -35,10 +35,7 @@ export class SchemaReader {
 
   /** A cached reader, so that many calls to a tool resolve its schema once. */
   static of(root: unknown): SchemaReader {
-    const schema = asObject(root);
-    const reader = readers.get(schema) ?? new SchemaReader(schema);
-    readers.set(schema, reader);
-    return reader;
+    return readers.getOrInsertComputed(asObject(root), (schema) => new SchemaReader(schema));
   }
 
   /** The named arguments, in the schema's order. */

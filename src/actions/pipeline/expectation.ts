@@ -12,6 +12,7 @@ import {
 } from "../../base/json.ts";
 import { didYouMean, suggest } from "../../base/suggest.ts";
 import type { Scope } from "../../templates/scope.ts";
+import { compileSchema } from "../../tools/output-schema.ts";
 import type { Step } from "./pipeline.ts";
 import { type Assertions, assertionsOf } from "./pipeline-schema.ts";
 import { modelTextOf } from "./step-results.ts";
@@ -106,13 +107,9 @@ async function findSchemaProblem(
   result: unknown,
   scope: Scope,
 ): Promise<string | undefined> {
-  const { Validator } = await import("@cfworker/json-schema");
-  // The validator knows no exact numbers, and marks the schema that it is given.
-  const plain = (value: unknown): JsonObject => JSON.parse(JSON.stringify(value));
   const value = schema.type === "string" ? textFormOf(result) : scope.structureOf(modelTextOf(result));
   try {
-    const problem = new Validator(plain(schema), "2020-12").validate(plain(value)).errors.at(-1);
-    return problem && `${problem.instanceLocation}: ${problem.error}`;
+    return (await compileSchema(schema))(value);
   } catch (error) {
     return `The schema cannot be used: ${messageOf(error)}`;
   }
