@@ -54,6 +54,8 @@ export interface Command<O extends OptionTable = OptionTable> {
   kind?: CommandKind;
   /** For a command whose options come from a file: the definition that its first operand selects. */
   specialize?(operand: string, environment: Environment): Command;
+  /** Of such a definition: that operand, which help shows in place of `usage`. */
+  operand?: string;
   /** Answers `--help` in place of the help page, when all the required operands are given. */
   explain?(invocation: Invocation<O>, context: Context): Promise<Outcome | undefined>;
   run(invocation: Invocation<O>, context: Context): Promise<Outcome | undefined>;

@@ -88,7 +88,7 @@ function describeCommand(path: string[], command: Command): CommandHelp {
     statuses[status] = [...(statuses[status] ?? []), code];
   return {
     path,
-    usage: ["mcpcmd", ...path, usage].filter(Boolean).join(" "),
+    usage: ["mcpcmd", ...path, command.operand ?? usage].filter(Boolean).join(" "),
     description,
     examples,
     operands: command.operands?.length

@@ -1,4 +1,7 @@
+import type { Environment } from "../base/environment.ts";
+import { McpcmdError } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
+import { isMockMode } from "../base/modes.ts";
 import { blocksOf, textOf } from "../tools/results.ts";
 
 /** What a backend gave. It is the `data` of `--json`, and the form of a mock. */
@@ -16,4 +19,10 @@ export function toAnswer(result: JsonObject): Answer {
     structured: result.structuredContent,
     content: blocks.some(({ type }) => type !== "text") ? blocks : undefined,
   };
+}
+
+export function requireRealAnswers(environment: Environment): void {
+  if (!isMockMode(environment)) return;
+  const message = "--record needs real answers, so it cannot go with --mock or MCPCMD_MOCK.";
+  throw new McpcmdError("USAGE_ERROR", message);
 }

@@ -4,6 +4,7 @@ import type { JsonObject } from "../../base/json.ts";
 import { isMockMode, isReadOnlyMode } from "../../base/modes.ts";
 import { remediation } from "../../base/shell.ts";
 import { withTimeout } from "../../base/waiting.ts";
+import { requireRealAnswers } from "../../extensions/answer.ts";
 import type { DeclaredCommand } from "../../extensions/command-check.ts";
 import { optionsOf, unreadOptions, upstreamOf } from "../../extensions/manifest.ts";
 import { environmentFor } from "../../extensions/setting-names.ts";
@@ -70,13 +71,8 @@ function checkModes(
   { record }: DeclaredOptions,
   environment: Environment,
 ): void {
-  if (isMockMode(environment)) {
-    if (!record) return;
-    throw new McpcmdError(
-      "USAGE_ERROR",
-      "--record needs a real answer, so it cannot go with --mock or MCPCMD_MOCK.",
-    );
-  }
+  if (record) requireRealAnswers(environment);
+  if (isMockMode(environment)) return;
   if (record && extension.origin !== "linked") {
     const repair = extension.origin === "path" ? remediation("ext", "add", "--link", extension.folder) : {};
     const message = "--record writes to the manifest, so it needs an extension that was added with --link.";

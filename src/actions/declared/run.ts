@@ -26,6 +26,7 @@ import { parseStructure } from "../../tools/results.ts";
 import type { MediaFolder } from "../../tools/save-media.ts";
 import type { Action, ActionRuntime, Call } from "../action.ts";
 import type { PipelineOptions } from "../pipeline/run-context.ts";
+import { RunSecrets } from "../run-secrets.ts";
 import { toolAction } from "../tool.ts";
 import { type Presentation, plainTextOf, present, tableIn } from "./presentation.ts";
 import { runtimeFor } from "./runtime.ts";
@@ -60,6 +61,7 @@ export class CommandRun {
   readonly #thread: UserCodeThread;
   readonly #call: Call & DeclaredOptions;
   readonly #settings: Settings;
+  readonly #secrets: RunSecrets;
   /** What the extension's own templates and programs get. */
   readonly #environment: Environment;
 
@@ -70,21 +72,23 @@ export class CommandRun {
     call: Call & DeclaredOptions,
   ) {
     this.#command = command;
-    this.#runtime = runtime;
     this.#thread = thread;
     this.#call = call;
     this.#settings = new Settings(command.extension, runtime.environment);
     this.#environment = environmentFor(command.extension, runtime.environment);
+    this.#secrets = new RunSecrets(this.#environment.variables);
+    this.#runtime = this.#secrets.watch(runtime);
   }
 
   async run(args: JsonObject): Promise<DeclaredResult> {
     const { redactor } = this.#settings;
     // A template or a transform can pass any variable on.
     redactor.add({ inherited: [this.#environment.variables] });
+    this.#secrets.add(redactor);
     try {
       return await this.#runParts(args);
     } catch (error) {
-      throw redactor.error(toMcpcmdError(error));
+      throw this.#secrets.error(redactor.error(toMcpcmdError(error)));
     }
   }
 
@@ -94,6 +98,7 @@ export class CommandRun {
     // Starting the thread takes about as long as a call does, so the two overlap.
     if (transform) this.#thread.start();
     const { values: options, given } = bindArguments(optionsOf(spec), args);
+    this.#secrets.addNamed(options);
     const scope = await this.#prepareScope(options, given);
 
     const answering = this.#answer(options, scope);
@@ -191,9 +196,6 @@ export class CommandRun {
     } catch (thrown) {
       const error = toMcpcmdError(thrown);
       throw error.code === "TOOL_ERROR" ? error.withData(toAnswer(asObject(error.data))) : error;
-    } finally {
-      // Only now does the session know every token that it was issued.
-      if (this.#call.record) this.#settings.redactor.add(session.redactor.sources);
     }
   }
 
@@ -205,16 +207,10 @@ export class CommandRun {
 
   async #record(options: JsonObject, answer: Answer, isError?: true): Promise<void> {
     const { document, name } = this.#command;
-    const environment = this.#environment;
-    const { redactor } = this.#settings;
     try {
       const { createMock, recordMocks } = await import("../../extensions/mocks.ts");
-      await recordMocks(
-        document.path,
-        name,
-        [{ ...createMock(options, answer, redactor), isError }],
-        environment,
-      );
+      const mock = createMock(options, answer, this.#secrets.toRedactor());
+      await recordMocks(document.path, name, [{ ...mock, isError }], this.#environment);
     } catch (error) {
       throw toMcpcmdError(error).withData(answer);
     }

@@ -1,10 +1,12 @@
 import { basename } from "node:path";
-import { McpcmdError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
 import { isMockMode } from "../../base/modes.ts";
+import { requireRealAnswers } from "../../extensions/answer.ts";
 import { toInputSchema } from "../../templates/parameters.ts";
 import type { Action, ActionRuntime } from "../action.ts";
+import { RunSecrets } from "../run-secrets.ts";
 import { toolAction } from "../tool.ts";
+import { checkOutputFields } from "./field-checks.ts";
 import { Journal } from "./journal/journal.ts";
 import type { RunStart } from "./journal/resumable-run.ts";
 import { withoutExtension } from "./locate.ts";
@@ -44,31 +46,43 @@ export function pipelineAction(
 
     async run(given, call) {
       const { environment } = runtime;
-      if (call.record && isMockMode(environment))
-        throw new McpcmdError(
-          "USAGE_ERROR",
-          "--record needs real answers, so it cannot go with --mock or MCPCMD_MOCK.",
-        );
+      if (call.record) requireRealAnswers(environment);
       const servers = await checkSetup(pipeline, runtime, call.provider);
       await requireReadiness(pipeline, servers, environment.variables);
       if (allSteps(pipeline).some(({ step }) => step.isFinal)) call.onFinalSteps?.();
       const { resumable } = call;
       const { args, input } = resumable?.earlier?.header ?? (await readGiven(pipeline, given, call));
+      checkOutputFields(pipeline, args, input);
       const journal =
         resumable?.openJournal(pipeline, { args, input }, servers, environment) ?? new Journal();
       const isPipeEmpty = call.isInputPiped === true && input === "";
       const usesMocks = call.record || isMockMode(environment);
       const mocks = usesMocks ? new (await import("./step-mocks.ts")).StepMocks() : undefined;
-      const context = { root: pipeline, runtime, options: call, journal, mocks, isPipeEmpty };
+      const secrets = new RunSecrets(environment.variables);
+      const context = { root: pipeline, options: call, journal, secrets, mocks, isPipeEmpty };
       const userCode = await runtime.userCode();
       const result = await userCode
         .use(document.path, environment.variables, (thread) =>
-          new PipelineRun({ ...context, thread }).start(args, input, call),
+          new PipelineRun({ ...context, runtime: secrets.watch(runtime), thread }).start(args, input, call),
         )
         .finally(() => mocks?.save(environment));
       return { ...result, output: withoutTextForm(result.output) };
     },
   };
+}
+
+/** Makes the checks that need no server and no input. Gives the arguments as a plan may show them, without secrets. */
+export async function checkWithoutRunning(
+  pipeline: Pipeline,
+  args: JsonObject,
+  runtime: ActionRuntime,
+  provider?: string,
+): Promise<JsonObject> {
+  await checkSetup(pipeline, runtime, provider);
+  checkOutputFields(pipeline, args);
+  const secrets = new RunSecrets(runtime.environment.variables);
+  secrets.addNamed(args);
+  return secrets.data(args);
 }
 
 /** The pipeline's flags, and its `{input}` if it has one. */

@@ -4,6 +4,7 @@ import type { UserCodeThread } from "../../runners/user-code.ts";
 import type { Scope } from "../../templates/scope.ts";
 import type { MediaFolder } from "../../tools/save-media.ts";
 import type { ActionRuntime, Call } from "../action.ts";
+import type { RunSecrets } from "../run-secrets.ts";
 import type { Journal } from "./journal/journal.ts";
 import type { ResumableRun } from "./journal/resumable-run.ts";
 import type { Pipeline, Step } from "./pipeline.ts";
@@ -69,6 +70,7 @@ export interface RunContext {
   options: PipelineOptions;
   thread: UserCodeThread;
   journal: Journal;
+  secrets: RunSecrets;
   /** Of a run that records its answers, or that takes them from mocks. */
   mocks?: StepMocks;
   isPipeEmpty: boolean;
@@ -83,4 +85,8 @@ export interface StepRun {
   key: string;
   /** Its place in words. */
   label: string;
+  /** The step of the outermost pipeline that it belongs to. Absent under `finally`, which no check may stop. */
+  outermost?: { index: number; scope: Scope };
+  /** The templates that gave it its flags and its `{item}`, each with the scope that filled it. */
+  givenBy: readonly [templates: unknown, scope: Scope][];
 }

@@ -1,7 +1,5 @@
 import { type McpcmdError, toMcpcmdError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
-import { Redactor } from "../../base/redaction/redactor.ts";
-import { isSecretName } from "../../base/redaction/secret-patterns.ts";
 import { withTimeout } from "../../base/waiting.ts";
 import type { Progress } from "../../client/connection.ts";
 import { BRACE } from "../../formats/template.ts";
@@ -40,35 +38,32 @@ interface Frame extends StepRun {
 export class PipelineRun {
   readonly #context: RunContext;
   readonly #executor: StepExecutor;
-  readonly #redactor: Redactor;
 
   constructor(context: RunContext) {
     this.#context = context;
     this.#executor = new StepExecutor(context);
-    this.#redactor = new Redactor({ inherited: [context.runtime.environment.variables] });
   }
 
-  start(args: JsonObject, input: unknown, call: Call): Promise<PipelineResult> {
-    const { root, journal, options } = this.#context;
-    for (const [name, value] of Object.entries(args)) {
-      if (typeof value === "string" && isSecretName(name))
-        this.#redactor.add({ inherited: [{ [name]: value }] });
-    }
+  async start(args: JsonObject, input: unknown, call: Call): Promise<PipelineResult> {
+    const { root, journal, options, secrets } = this.#context;
+    // A flag may have a secret's name where its variable has not.
+    secrets.addNamed(args);
     const scope = this.#createScope(root, args, input);
-    return this.#runFile(root, {
-      scope,
-      call,
-      journal,
-      key: "",
-      label: "",
-      reports: [],
-      onStep: options.onStep,
-    });
+    const run = { scope, call, journal, key: "", label: "", givenBy: [] };
+    try {
+      return await this.#runFile(root, { ...run, reports: [], onStep: options.onStep });
+    } catch (error) {
+      // Its data has the result of every step, and often ends up in a log.
+      throw secrets.error(error);
+    }
   }
 
   #createScope(pipeline: Pipeline, args: JsonObject, input: unknown = "", caller?: Scope): Scope {
-    const variables = pipeline.usesEnvironment ? this.#context.runtime.environment.variables : undefined;
-    return new Scope(BRACE, { input, ...bindFlags(pipeline, args) }, { variables, caller });
+    const { runtime, secrets } = this.#context;
+    const variables = pipeline.usesEnvironment ? runtime.environment.variables : undefined;
+    const flags = bindFlags(pipeline, args);
+    secrets.addNamed(flags);
+    return new Scope(BRACE, { input, ...flags }, { variables, caller });
   }
 
   async #runFile(pipeline: Pipeline, frame: Frame): Promise<PipelineResult> {
@@ -76,7 +71,9 @@ export class PipelineRun {
     let failure: McpcmdError | undefined;
     try {
       for (const [index, step] of pipeline.steps.entries()) {
-        const result = step.isFinal ? SKIPPED : await this.#runStep(step, index, frame);
+        if (step.isFinal) break;
+        const outermost = pipeline === this.#context.root ? { index, scope: frame.scope } : frame.outermost;
+        const result = await this.#runStep(step, index, { ...frame, outermost });
         if (result !== SKIPPED) output = modelTextOf(result);
       }
     } catch (error) {
@@ -106,6 +103,7 @@ export class PipelineRun {
       call: call.signal.aborted ? { ...call, signal: AbortSignal.timeout(FINALLY_AFTER_CANCEL_MS) } : call,
       // What followed a failure must not count as done when the run is resumed and ends another way.
       journal: failure ? new Journal() : journal,
+      outermost: undefined,
     };
     scope.set("error", failure?.toJSON() ?? null);
     let first = failure;
@@ -122,6 +120,7 @@ export class PipelineRun {
   async #runStep(step: Step, index: number, frame: Frame): Promise<unknown> {
     const { name, type, document, at } = step;
     const { scope, call, reports, onStep } = frame;
+    const { secrets } = this.#context;
     const onProgress = (progress?: Progress): void => onStep?.({ index, name, status: "running", progress });
     const end = (status: StepReport["status"], result?: unknown): void => {
       reports.push({ name, type, status, result });
@@ -132,10 +131,10 @@ export class PipelineRun {
     const run = { ...frame, call: { ...call, onProgress }, key: `${frame.key}/${index}`, label };
     const result = await runStep(step, run, this.#context, (run) =>
       this.#execute(step, run).catch((error: unknown) => {
-        throw this.#withoutSecrets(error);
+        throw secrets.error(error);
       }),
     ).catch((thrown: unknown) => {
-      const error = this.#withoutSecrets(thrown);
+      const error = secrets.error(thrown);
       end("failed", error.data);
       const source = error.details.source ?? { path: document.path, line: document.lineOf(at) };
       throw withFinishedSteps(`Step ${index + 1} (${name})`, error.with({ step: name, source }), reports);
@@ -149,10 +148,6 @@ export class PipelineRun {
     return result;
   }
 
-  #withoutSecrets(thrown: unknown): McpcmdError {
-    return this.#executor.withoutServersSecrets(this.#redactor.error(toMcpcmdError(thrown)));
-  }
-
   async #execute(step: Step, run: StepRun): Promise<unknown> {
     if (step.type !== "tool") return this.#executor.execute(step, run);
     const { scope: caller, call } = run;
@@ -164,6 +159,7 @@ export class PipelineRun {
         ...run,
         scope,
         call: { ...call, signal },
+        givenBy: [...run.givenBy, [[step.arguments, step.input], caller]],
         reports: [],
         onStep: undefined,
       }),

@@ -1,7 +1,7 @@
 /** What any type of step can have: `when`, `for_each`, `retry`, `on_error` and `expect`. */
 
 import { type ErrorCode, McpcmdError, toMcpcmdError } from "../../base/errors.ts";
-import { textFormOf, withTextForm } from "../../base/json.ts";
+import { asArray, textFormOf, withTextForm } from "../../base/json.ts";
 import { abortReason, pause } from "../../base/waiting.ts";
 import { BRACE } from "../../formats/template.ts";
 import { referencesIn, rootOf } from "../../templates/references.ts";
@@ -68,7 +68,8 @@ export async function runStep(
   const elementCall = { ...call, onProgress: undefined };
   const runElement = async (item: unknown, index: number): Promise<unknown> => {
     const place = { key: `${key}/${index}`, label: `${label}, item ${index + 1}` };
-    const element = { ...run, ...place, scope: scope.with({ item }), call: elementCall };
+    const givenBy: StepRun["givenBy"] = [...run.givenBy, [asArray(list)[index], scope]];
+    const element = { ...run, ...place, givenBy, scope: scope.with({ item }), call: elementCall };
     const result = await attempt(element);
     return expectsOfEach ? checked(result, element) : result;
   };

@@ -2,7 +2,6 @@ import { McpcmdError, toMcpcmdError } from "../../base/errors.ts";
 import { type JsonObject, toText } from "../../base/json.ts";
 import { isReadOnlyMode } from "../../base/modes.ts";
 import { REDACTED } from "../../base/redaction/redact.ts";
-import { Redactor } from "../../base/redaction/redactor.ts";
 import { Deadline, withTimeout } from "../../base/waiting.ts";
 import type { Session } from "../../client/session.ts";
 import { MOCK } from "../../runners/provider-store.ts";
@@ -15,7 +14,7 @@ import type { Write } from "./journal/journal.ts";
 import { type RequestStep, requestTemplate, type Step, type StepOf } from "./pipeline.ts";
 import type { RunContext, StepRun } from "./run-context.ts";
 import { modelTextOf, programResult, promptResult, toolResult } from "./step-results.ts";
-import { checkTools, requireWholeValues } from "./write-checks.ts";
+import { checkAhead, requireWholeValues } from "./write-checks.ts";
 
 /** `begin` notes that a write is about to be sent. */
 type Attempt = StepRun & { begin(write: Write): void };
@@ -29,8 +28,7 @@ export class StepExecutor {
   readonly #context: RunContext;
   /** A step may rely on what an earlier one left in the server, so a dead session is replaced only after a step has failed on it. */
   readonly #sessions = new Map<string, Promise<Session>>();
-  readonly #serversRedactors = new Set<Redactor>();
-  #toolsChecked?: Promise<void>;
+  #checkedAhead?: Promise<void>;
   #codeUnderWay = 0;
 
   constructor(context: RunContext) {
@@ -51,15 +49,8 @@ export class StepExecutor {
     return toolResult(saved, step.result_mode ?? "auto", runtime.environment.notice);
   }
 
-  /** Any step's error may quote a server's result. So it loses that server's secrets as data does, and keeps ordinary values. */
-  withoutServersSecrets(error: McpcmdError): McpcmdError {
-    let { message, data } = error;
-    for (const redactor of this.#serversRedactors) [message, data] = redactor.data([message, data] as const);
-    return error.with({ message }).withData(data);
-  }
-
   async #answer(step: RequestStep, attempt: Attempt): Promise<JsonObject> {
-    const { options, journal, mocks } = this.#context;
+    const { options, journal, mocks, secrets } = this.#context;
     const request = attempt.scope.fillStrictly(requestTemplate(step), modelTextOf) as JsonObject;
     if (journal.isRedacted && toText(request).includes(REDACTED)) {
       const message = "It needs a secret that was kept out of the journal, so it cannot be resumed.";
@@ -69,12 +60,12 @@ export class StepExecutor {
     if (!mocks || isOffline) return this.#ask(step, request, attempt);
     if (!options.record) return mocks.answer(step, request);
 
-    const answer = await this.#ask(step, request, attempt).catch(async (thrown: unknown) => {
+    const answer = await this.#ask(step, request, attempt).catch((thrown: unknown) => {
       const { code, data } = toMcpcmdError(thrown);
-      if (code === "TOOL_ERROR") mocks.record(step, request, data as JsonObject, await this.#redactor());
+      if (code === "TOOL_ERROR") mocks.record(step, request, data as JsonObject, secrets.toRedactor());
       throw thrown;
     });
-    mocks.record(step, request, answer, await this.#redactor());
+    mocks.record(step, request, answer, secrets.toRedactor());
     return answer;
   }
 
@@ -120,9 +111,10 @@ export class StepExecutor {
   }
 
   async #runProgram(step: StepOf<"program">, request: JsonObject, attempt: Attempt): Promise<JsonObject> {
-    const { runtime } = this.#context;
+    const { runtime, secrets } = this.#context;
     const { createStepLaunch, runStepProgram } = await import("./program-step.ts");
     const launch = createStepLaunch(step, request, runtime.environment);
+    secrets.addNamed(launch.env);
     if (!step.read_only && isReadOnlyMode(runtime.environment))
       throw new McpcmdError("POLICY_DENIED", `The step runs ${launch.command}, and is not marked read_only.`);
     if (!step.read_only) await this.#beginWrite(step, attempt, false);
@@ -146,17 +138,13 @@ export class StepExecutor {
     }
   }
 
-  async #beginWrite(
-    step: RequestStep,
-    { scope, call, label, begin }: Attempt,
-    isIdempotent: boolean,
-  ): Promise<void> {
-    const { root, isPipeEmpty } = this.#context;
-    requireWholeValues(requestTemplate(step), scope, isPipeEmpty);
-    // A `finally` step must run even after that check has failed.
-    if (!step.isFinal) {
-      this.#toolsChecked ??= checkTools(root, (step) => this.#session(step, call), call);
-      await this.#toolsChecked;
+  async #beginWrite(step: RequestStep, attempt: Attempt, isIdempotent: boolean): Promise<void> {
+    const { scope, call, label, outermost, givenBy, begin } = attempt;
+    requireWholeValues(requestTemplate(step), scope, this.#context.isPipeEmpty);
+    for (const [templates, filledBy] of givenBy) requireWholeValues(templates, filledBy, false);
+    if (outermost) {
+      this.#checkedAhead ??= checkAhead(this.#context, outermost, (step) => this.#session(step, call), call);
+      await this.#checkedAhead;
     }
     begin({ label, isIdempotent });
   }
@@ -179,22 +167,12 @@ export class StepExecutor {
       try {
         const session = await runtime.connect(serverReference, type === "mcp" ? "call" : "read", call);
         journal.store?.hideSecretsOf(session.redactor);
-        this.#serversRedactors.add(session.redactor);
         return session;
       } catch (error) {
         this.#sessions.delete(serverReference);
         throw error;
       }
     });
-  }
-
-  /** Knows the secrets of the environment, and those that the run's servers have been given so far. */
-  async #redactor(): Promise<Redactor> {
-    const redactor = new Redactor({ inherited: [this.#context.runtime.environment.variables] });
-    for (const session of await Promise.allSettled(this.#sessions.values())) {
-      if (session.status === "fulfilled") redactor.add(session.value.redactor.sources);
-    }
-    return redactor;
   }
 }
 

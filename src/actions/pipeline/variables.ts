@@ -80,21 +80,28 @@ export function traceVariables(
     if (sets) readable.add(sets);
   }
 
-  problems.push(...checkOrder(all, new Set(["input", ...parameters.keys()]), firstSetters));
+  const given = new Set(["input", ...parameters.keys()]);
+  const lists = new Set(firstSetters.keys()).difference(new Set([...given, "item", "error", "env"]));
+  for (const { for_each, output_var } of steps) if (for_each === undefined) lists.delete(output_var);
+  problems.push(...checkOrder(all, given, firstSetters, lists));
   // A flag or a result may be named `env`.
   const usesEnvironment = readsEnv && !parameters.has("env") && !firstSetters.has("env");
   return { parameters: Object.fromEntries(parameters), declaredAt, unused, usesInput, usesEnvironment };
 }
 
-/** Each template may read the flags, and the results of the steps before it. */
+/** Each template may read the flags, and the results of the steps before it. `lists` are those that only loops set. */
 function* checkOrder(
   all: readonly Templates[],
   readable: Set<string>,
   firstSetters: ReadonlyMap<string | undefined, number>,
+  lists: ReadonlySet<string | undefined>,
 ): Generator<KeyProblem> {
   const findProblem = (path: string): string | undefined => {
-    const setter = readable.has(rootOf(path)) ? undefined : firstSetters.get(rootOf(path));
-    return setter === undefined ? undefined : `It is used before step ${setter} sets it.`;
+    const [name, key = "0"] = [rootOf(path), path.split(".")[1]];
+    const setter = readable.has(name) ? undefined : firstSetters.get(name);
+    if (setter !== undefined) return `It is used before step ${setter} sets it.`;
+    if (!lists.has(name) || /^(?:\d+|length)$/.test(key)) return undefined;
+    return `{${name}} is a list, with a result for each element of for_each. The first has {${name}.0.${key}}.`;
   };
   const allows = (path: string): boolean => variableNameOf(path) !== undefined;
   for (const { templates, at, locals, sets } of all) {

@@ -7,8 +7,10 @@ import { variableNameOf } from "../../templates/references.ts";
 import type { Scope } from "../../templates/scope.ts";
 import { prepareArguments } from "../../tools/arguments.ts";
 import type { Call } from "../action.ts";
-import { allSteps, type Pipeline, type StepOf } from "./pipeline.ts";
+import { checkKnownFields, checkResultFields } from "./field-checks.ts";
+import { allSteps, type Pipeline, type Step, type StepOf } from "./pipeline.ts";
 import { assertionsOf } from "./pipeline-schema.ts";
+import type { RunContext, StepRun } from "./run-context.ts";
 
 /** `/data/{id}` must not become `/data/`, and a failed command before the pipe must not empty a file. */
 export function requireWholeValues(templates: unknown, scope: Scope, isPipeEmpty: boolean): void {
@@ -31,33 +33,53 @@ export function requireWholeValues(templates: unknown, scope: Scope, isPipeEmpty
   });
 }
 
-/**
- * Checks the names of every step's tool and arguments, so that a typo does not leave a job half done. It starts no
- * server that the run may not need, and leaves any other failure to its step.
- */
-export async function checkTools(
-  pipeline: Pipeline,
-  connect: (step: StepOf<"mcp">) => Promise<Session>,
+type Connect = (step: StepOf<"mcp">) => Promise<Session>;
+
+/** Looks for a mistake in the rest of the run before its first write, so that a typo does not leave a job half done. */
+export async function checkAhead(
+  { root, options }: RunContext,
+  { index, scope }: NonNullable<StepRun["outermost"]>,
+  connect: Connect,
   call: Call,
 ): Promise<void> {
-  const calls = [...allSteps(pipeline)].flatMap(({ step, isCertain }) =>
+  try {
+    const outputSchemas = await checkTools(root, connect, call);
+    // A resumed run may be half done already, and its file can no longer be mended.
+    if (options.resumable?.earlier) return;
+    checkKnownFields(root, scope, index);
+    for (const pipeline of new Set(allSteps(root).map((placed) => placed.pipeline)))
+      checkResultFields(pipeline, outputSchemas);
+  } catch (thrown) {
+    const error = toMcpcmdError(thrown);
+    throw error.with({ message: `Stopped before the first write. ${error.message}`, isMistake: true });
+  }
+}
+
+/**
+ * Checks the names of every step's tool and arguments, and gives the output schemas of the tools that are certain to
+ * be called. It starts no server that the run may not need, and leaves any other failure to its step.
+ */
+async function checkTools(root: Pipeline, connect: Connect, call: Call): Promise<Map<Step, unknown>> {
+  const calls = [...allSteps(root)].flatMap(({ step, isCertain }) =>
     step.type === "mcp" && !step.unchecked && !assertionsOf(step.expect)?.error ? [{ step, isCertain }] : [],
   );
   const sessions = new Map<string, Promise<Session | undefined>>();
   for (const { step } of calls.filter(({ isCertain }) => isCertain))
     sessions.getOrInsertComputed(step.serverReference, () => connect(step).catch(() => undefined));
+  const outputSchemas = new Map<Step, unknown>();
   for (const { step, isCertain } of calls) {
     const { document, at } = step;
     try {
       const tool = await (await sessions.get(step.serverReference))?.getTool(step.tool, call);
       if (tool) prepareArguments(step.arguments ?? {}, tool.inputSchema);
+      if (isCertain) outputSchemas.set(step, tool?.outputSchema);
     } catch (thrown) {
       const error = toMcpcmdError(thrown);
       const isTypo = error.code === "INVALID_ARGUMENTS" || (error.code === "TOOL_NOT_FOUND" && isCertain);
       if (!isTypo) continue;
       const key = error.code === "TOOL_NOT_FOUND" ? "tool" : "arguments";
-      const problem = describeProblem(problemAt(document, [...at, key], error.message));
-      throw error.with({ message: `Stopped before the first write. ${problem}`, isMistake: true });
+      throw error.with({ message: describeProblem(problemAt(document, [...at, key], error.message)) });
     }
   }
+  return outputSchemas;
 }

@@ -1,4 +1,4 @@
-import { pipelineAction } from "../../actions/pipeline/action.ts";
+import { checkWithoutRunning, pipelineAction } from "../../actions/pipeline/action.ts";
 import {
   ResumableRun,
   type UnknownChoice,
@@ -7,12 +7,11 @@ import {
 import { loadPipeline } from "../../actions/pipeline/load.ts";
 import type { Pipeline } from "../../actions/pipeline/pipeline.ts";
 import type { StepEvent } from "../../actions/pipeline/run-context.ts";
-import { checkSetup } from "../../actions/pipeline/setup-check.ts";
 import { restoreApp } from "../../app/inherited-options.ts";
 import { McpcmdError } from "../../base/errors.ts";
 import { isSameJson, type JsonObject, toText } from "../../base/json.ts";
 import { isMockMode } from "../../base/modes.ts";
-import { remediation } from "../../base/shell.ts";
+import { remediation, shellLine } from "../../base/shell.ts";
 import { invalidFile, problemAt } from "../../formats/document.ts";
 import { flagOf, type OptionTable, type OptionValues } from "../../formats/options.ts";
 import { createCall } from "../call.ts";
@@ -71,6 +70,7 @@ A .ts, .js, .mts or .mjs file runs as a script, in which "mcpcmd" is the built-i
       description:
         (pipeline.description?.trim() || `Run ${reference}.`) +
         (pipeline.usesInput ? "\nIt reads stdin." : ""),
+      operand: shellLine([reference]),
       examples: [],
       options: { ...flags, ...options, ...Object.fromEntries(visible) },
       run: ({ given }, context) => run(given, context, pipeline),
@@ -105,8 +105,8 @@ async function run(given: JsonObject, context: Context, pipeline?: Pipeline): Pr
   if (unknown) throw new McpcmdError("USAGE_ERROR", "--unknown needs --resume.");
   if (!pipeline) throw new McpcmdError("USAGE_ERROR", "Missing <pipeline>.", remediation("help", "run"));
   if (dryRun) {
-    await checkSetup(pipeline, app, provider);
-    return (await import("../output/plan-view.ts")).planOutcome(pipeline, args, provider);
+    const shownArgs = await checkWithoutRunning(pipeline, args, app, provider);
+    return (await import("../output/plan-view.ts")).planOutcome(pipeline, shownArgs, provider);
   }
 
   const settings = { provider, save, ...createRunSettings(context, pipeline.usesInput) };

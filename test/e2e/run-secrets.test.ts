@@ -1,0 +1,70 @@
+import { expect, test } from "bun:test";
+import { tryExtension } from "../support/extensions.ts";
+import { ticket, trackerUser } from "../support/tickets.ts";
+
+const SECRET = "correct-horse-9";
+const whoami = { type: "mcp", server: "tracker", tool: "whoami", output_var: "me" };
+const shell = (script, more) => ({ type: "program", command: "sh", args: ["-c", script], ...more });
+const fail = shell("exit 1");
+
+function expectHidden({ stdout, stderr }) {
+  expect(stdout + stderr).toContain("[REDACTED]");
+  expect(stdout + stderr).not.toContain(SECRET);
+}
+
+test.each([
+  ["an earlier step", { steps: [whoami, fail] }],
+  ["a finally step", { steps: [fail], finally: [whoami] }],
+  ["a run whose output fails", { steps: [whoami], output: "{me.name}" }],
+])("a server's secret is hidden in the results of %s", async (_, pipeline) => {
+  expectHidden(await trackerUser("", { API_TOKEN: SECRET }).runPipeline(pipeline));
+});
+
+test("a server's secret is hidden in a program's stderr", async () => {
+  const user = trackerUser("", { API_TOKEN: SECRET });
+  user.save({ steps: [whoami, shell("cat >&2", { input: "{me}" })] });
+  expectHidden(await user.run(["run", "p.yaml"]));
+});
+
+test("a failed run hides the secrets of variables, flags and programs, and keeps other results", async () => {
+  const user = trackerUser();
+  const echo = { type: "prompt", provider: "mock", prompt: "{env.API_TOKEN}" };
+  expectHidden(await user.runPipeline({ steps: [echo, fail] }, [], { env: { API_TOKEN: SECRET } }));
+  const failed = await user.runPipeline({ steps: [ticket("{token}"), ticket("b"), fail] }, [
+    "--token",
+    SECRET,
+  ]);
+  expectHidden(failed);
+  expect(failed.json.data.steps[1].result).toEqual({ id: 2, title: "b" });
+  expectHidden(
+    await user.runPipeline({ steps: [shell("printenv API_TOKEN", { env: { API_TOKEN: SECRET } }), fail] }),
+  );
+});
+
+test("a secret flag stays out of a plan, a log and a mock", async () => {
+  const user = trackerUser();
+  const pipeline = { steps: [{ type: "program", command: "echo", args: ["{token}"] }], output: "done" };
+  user.save(pipeline);
+  for (const flag of ["--dry-run", "--verbose"])
+    expectHidden(await user.run(["run", "p.yaml", "--token", SECRET, flag]));
+  await user.run(["run", "p.yaml", "--token", SECRET, "--record"]);
+  expectHidden({ stdout: user.read("p.mocks.json"), stderr: "" });
+  expect((await user.run(["run", "p.yaml", "--token", "another-one", "--mock"])).stdout).toBe("done\n");
+});
+
+test("a declared command hides its servers' secrets when its transform fails, and in its mocks", async () => {
+  const user = trackerUser("", { API_TOKEN: SECRET });
+  const commands = {
+    call: { mcpCall: { backend: "tracker", tool: "whoami" }, transform: "fail.mjs" },
+    job: { pipeline: "job.yaml", transform: "fail.mjs" },
+  };
+  const files = {
+    "fail.mjs": "export default ({ upstream }) => { throw new Error(upstream.stdout) };",
+    "job.yaml": JSON.stringify({ steps: [whoami] }),
+  };
+  const run = tryExtension(user, commands, { files });
+  delete user.env.MCPCMD_EXT;
+  await user.run(["ext", "add", "--link", "x"]);
+  for (const name of ["call", "job"]) expectHidden(await run(name, "--json", "--record"));
+  expectHidden({ stdout: user.read("x/mcpcmd-extension.json"), stderr: "" });
+});
