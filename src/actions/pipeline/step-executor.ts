@@ -126,6 +126,7 @@ export class StepExecutor {
   async #runCode(step: StepOf<"code">, { scope, call, label, begin }: Attempt): Promise<unknown> {
     const { thread } = this.#context;
     const args = scope.fillStrictly(step.arguments ?? {}) as JsonObject;
+    // Most code only computes, far faster than a disk syncs. So after a power cut, a resume asks before it runs any.
     if (!step.read_only) begin({ label, isIdempotent: false });
     this.#codeUnderWay++;
     try {
@@ -147,6 +148,8 @@ export class StepExecutor {
       await this.#checkedAhead;
     }
     begin({ label, isIdempotent });
+    // If a power cut lost that entry, a resume would repeat the write.
+    await attempt.journal.store?.sync();
   }
 
   async #withSession(

@@ -1,7 +1,7 @@
 /** An `error` breaks the protocol or most clients. A `warning` harms some hosts or models. Nothing fails on `info`. */
 export type Severity = "error" | "warning" | "info";
 
-export const severities = {
+const severities = {
   "stray-stdout": "error",
   "broken-list": "error",
   "duplicate-name": "error",

@@ -40,6 +40,8 @@ export interface StoredJournal<Header> {
   missing: string[];
   /** The ID of a process that is still adding to it. */
   runningAs?: number;
+  /** The machine has stopped since, so the entries after the last sync may be lost. */
+  mayLackEntries: boolean;
 }
 
 export class JournalFile<Header extends object> implements JournalStore {
@@ -48,6 +50,7 @@ export class JournalFile<Header extends object> implements JournalStore {
   readonly #environment: Environment;
   readonly #secrets: HiddenSecrets;
   #descriptor?: number;
+  #nextSync?: Promise<void>;
   #isFolderSynced = false;
 
   constructor(environment: Environment, flags: JsonObject, id = crypto.randomUUID().slice(0, 8)) {
@@ -81,6 +84,17 @@ export class JournalFile<Header extends object> implements JournalStore {
     if (this.isOpen) this.#write({ key, ...this.#secrets.hide(rest) });
   }
 
+  sync(): Promise<void> {
+    // The writes that start in one turn of the event loop share one wait for the disk.
+    this.#nextSync ??= new Promise((resolve) => setImmediate(resolve)).then(() => {
+      this.#nextSync = undefined;
+      this.#use((descriptor) => fsyncSync(descriptor));
+      if (!this.#isFolderSynced) syncFolder(runsFolder(this.#environment));
+      this.#isFolderSynced = true;
+    });
+    return this.#nextSync;
+  }
+
   hideSecretsOf(redactor: Redactor): void {
     this.#secrets.redactors.add(redactor);
   }
@@ -106,48 +120,30 @@ export class JournalFile<Header extends object> implements JournalStore {
     if (first?.version !== 1)
       throw invalidFile([{ path: this.#path, message: "this mcpcmd cannot read the journal." }]);
     const owner = others.findLast((line) => "owner" in line)?.owner as Owner | null | undefined;
+    const isFromThisBoot =
+      owner?.host === hostname() && statSync(this.#path).mtimeMs > Date.now() - uptime() * 1000;
     return {
       header: first.header as Header,
       entries: others.filter((line): line is JsonObject & JournalEntry => typeof line.key === "string"),
       isRedacted: [first, ...others].some((line) => line.isRedacted),
       missing: [...this.#secrets.missing],
-      runningAs: owner && this.#isRunning(owner) ? owner.pid : undefined,
+      runningAs: isFromThisBoot && isRunningElsewhere(owner.pid) ? owner.pid : undefined,
+      mayLackEntries: owner !== null && !isFromThisBoot,
     };
   }
 
-  #isRunning({ pid, host }: Owner): boolean {
-    const isFromThisBoot = statSync(this.#path).mtimeMs > Date.now() - uptime() * 1000;
-    if (host !== hostname() || pid === process.pid || !isFromThisBoot) return false;
-    try {
-      return process.kill(pid, 0);
-    } catch {
-      return false;
-    }
+  #write(line: JsonObject): void {
+    this.#use((descriptor) => appendFileSync(descriptor, `${JSON.stringify(line)}\n`));
   }
 
-  #write(line: JsonObject): void {
-    if (this.#descriptor === undefined) return;
+  #use(work: (descriptor: number) => void): void {
     try {
-      appendFileSync(this.#descriptor, `${JSON.stringify(line)}\n`);
-      // A power cut must not hide that a write was started. Any other lost entry costs a read or a question.
-      if (line.started) this.#sync(this.#descriptor);
+      if (this.#descriptor !== undefined) work(this.#descriptor);
     } catch (error) {
       // To resume from a journal with a gap would repeat a write.
       this.remove();
       this.#reportLoss(error);
     }
-  }
-
-  #sync(descriptor: number): void {
-    fsyncSync(descriptor);
-    if (this.#isFolderSynced) return;
-    this.#isFolderSynced = true;
-    // The file's name is stored with its folder, which Windows and some file systems cannot sync.
-    tryOrUndefined(() => {
-      const folder = openSync(runsFolder(this.#environment), "r");
-      tryOrUndefined(() => fsyncSync(folder));
-      closeSync(folder);
-    });
   }
 
   #close(): void {
@@ -160,6 +156,18 @@ export class JournalFile<Header extends object> implements JournalStore {
       `This run cannot be resumed, as ${this.#path} cannot be written: ${describeFileError(error)}.`,
     );
   }
+}
+
+function isRunningElsewhere(pid: number): boolean {
+  return pid !== process.pid && tryOrUndefined(() => process.kill(pid, 0)) === true;
+}
+
+/** A new file's name is stored with its folder. Windows and some file systems cannot sync one. */
+function syncFolder(path: string): void {
+  const folder = tryOrUndefined(() => openSync(path, "r"));
+  if (folder === undefined) return;
+  tryOrUndefined(() => fsyncSync(folder));
+  closeSync(folder);
 }
 
 /** The IDs of the unfinished runs, the latest first. Older journals than a week are deleted on the way. */

@@ -23,6 +23,8 @@ export interface JournalEntry {
 /** Where entries are kept beyond the run. */
 export interface JournalStore {
   append(entry: JournalEntry): void;
+  /** Makes the entries so far survive a power cut. */
+  sync(): Promise<void>;
   /** Keeps a server's secrets out of later entries. */
   hideSecretsOf(redactor: Redactor): void;
 }

@@ -12,10 +12,19 @@ import { referencesIn, variableNameOf } from "../../../templates/references.ts";
 import { locatePipeline } from "../locate.ts";
 import { allSteps, type Pipeline } from "../pipeline.ts";
 import type { FoundServers } from "../setup-check.ts";
-import { Journal } from "./journal.ts";
+import { Journal, type JournalEntry } from "./journal.ts";
 import { JournalFile, pruneJournals, runsFolder, type StoredJournal } from "./journal-file.ts";
 
 const RUNS_SHOWN = 5;
+
+/** Code steps do not wait for the disk. This stands for those whose entries a power cut may have lost. */
+const LOST_CODE: JournalEntry = {
+  key: "/lost",
+  started: {
+    label: "any code step just before the machine stopped (either choice runs it again)",
+    isIdempotent: false,
+  },
+};
 
 /** What to do with a write that may or may not have happened. */
 export const unknownChoices = ["repeat", "skip"] as const;
@@ -74,7 +83,7 @@ export class ResumableRun<Settings> {
     environment: Environment,
   ): Promise<ResumableRun<Settings>> {
     const { withLock } = await import("../../../platform/process-lock.ts");
-    return withLock(runsFolder(environment), environment, () => {
+    return withLock(runsFolder(environment), environment, async () => {
       const file = new JournalFile<RunHeader<Settings>>(environment, flags, findRun(reference, environment));
       const earlier = file.read();
       const {
@@ -91,6 +100,12 @@ export class ResumableRun<Settings> {
         throw new McpcmdError("CONFIG_UNRESOLVED", message);
       }
       file.open();
+      if (earlier.mayLackEntries) {
+        file.append(LOST_CODE);
+        earlier.entries.push(LOST_CODE);
+      }
+      // After a power cut, the journal must not look as the last process left it.
+      await file.sync();
       return new ResumableRun(file, header.settings, { ...earlier, choice });
     });
   }
@@ -115,6 +130,8 @@ export class ResumableRun<Settings> {
         `Run ${this.#file.id} cannot go on, as ${changed} has changed since.`,
       );
     const journal = new Journal(this.#file, this.earlier);
+    const codeMayWrite = allSteps(pipeline).some(({ step }) => step.type === "code" && !step.read_only);
+    if (!codeMayWrite) journal.add({ key: LOST_CODE.key });
     this.#settleUnknownWrites(journal, choice);
     this.#journal = journal;
     return journal;
