@@ -114,15 +114,13 @@ export class ServerLookup {
     const state = rival.isBroken ? "broken" : "not approved";
     const clash = `This project has a different "${name}" in ${rival.server.sources[0]?.path}, which is ${state}.`;
     const mayWrite = CLIENTS.includes(source?.provider ?? "") && !this.mayProjectOutrankUser(name);
-    let isTold = false;
     const checkCall = (tool: string, isReadOnly: boolean): void => {
       if (!isReadOnly && !mayWrite) {
         const choice = `Name the server that you mean: ${rival.server.id} or ${id}`;
         const message = `${clash} "${tool}" is not marked read-only, so it was not sent. ${choice}`;
         throw new McpcmdError(rival.isBroken ? "CONFIG_INVALID" : "APPROVAL_REQUIRED", message);
       }
-      if (!isTold) this.#environment.notice(`${clash} Using ${id}.`);
-      isTold = true;
+      this.#environment.notice(`${clash} Using ${id}.`);
     };
     return { ...first, server: { ...first.server, checkCall } };
   }

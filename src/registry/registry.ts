@@ -46,12 +46,15 @@ export class Registry {
   #own?: Promise<ScanResult>;
   #imported?: Promise<ScanResult>;
   #first?: { reference: string; result: Promise<ScanResult> };
+  /** By the name of an own server, what the hosts' files say of it. */
+  readonly #mentions = new Map<string, Promise<ScanResult>>();
   #more?: Promise<Server[]>;
 
   constructor(environment: Environment, options: RegistryOptions = {}) {
-    this.#environment = environment;
+    // A pipeline's loop looks its server up for each item.
+    this.#environment = { ...environment, notice: withoutRepeats(environment.notice) };
     this.#options = options;
-    this.#lookup = new ServerLookup(environment, options.trustProject);
+    this.#lookup = new ServerLookup(this.#environment, options.trustProject);
   }
 
   /** All servers but the disabled and the broken, in order of precedence. */
@@ -168,7 +171,9 @@ export class Registry {
   async #ownCandidates(reference: string, own: ScanResult): Promise<ServerCandidate[]> {
     const name = own.definitions.find(({ id, name }) => reference === name || reference === id)?.name;
     if (name === undefined) return this.#lookup.candidatesFor(reference, own);
-    const { files, definitions } = await scan(hosts, this.#environment, { ownName: name });
+    const { files, definitions } = await this.#mentions.getOrInsertComputed(name, (ownName) =>
+      scan(hosts, this.#environment, { ownName }),
+    );
     const relevant = definitions.filter(({ isEnabled }) => isEnabled);
     const candidates = await this.#lookup.candidatesFor(reference, {
       files: [...own.files, ...files],
@@ -224,6 +229,14 @@ export class Registry {
 async function scanOwnFiles(paths: readonly string[], environment: Environment): Promise<ScanResult> {
   const given = paths.length > 0 ? [(await import("./hosts/config-files.ts")).configFiles(paths)] : [];
   return scan([...given, ownConfig], environment);
+}
+
+function withoutRepeats(notice: Environment["notice"]): Environment["notice"] {
+  const given = new Set<string>();
+  return (message) => {
+    if (!given.has(message)) notice(message);
+    given.add(message);
+  };
 }
 
 function requireValidConfigFiles(files: readonly SourceFile[]): void {

@@ -19,9 +19,6 @@ const TILDE = /(?<=^|^--?[\w-]+=)~(?=$|[\\/])/;
 /** In the arguments of these, `~` is a home on another system. */
 const REMOTE_SHELL = /(?:^|[\\/])(?:ssh|wsl)(?:\.exe)?$/i;
 
-/** A batch resolves its server for each line, and must not repeat a notice for each. */
-const alreadyReported = new WeakSet<Definition>();
-
 /** Reads the variables and files that a definition names. The caller has checked that it may run. */
 export async function resolveDefinition(
   label: string,
@@ -64,9 +61,8 @@ export async function resolveDefinition(
     delete config[field][key];
     // The user's own variable of that name may be another account's.
     delete inherited[key];
-    if (!alreadyReported.has(definition)) environment.notice(`Server ${label}: ${message}`);
+    environment.notice(`Server ${label}: ${message}`);
   }
-  alreadyReported.add(definition);
   const endpoint = resolveEndpoint(label, config, { expand, folder, inherited, helperShell }, environment);
   for (const [name, value = ""] of Object.entries(fromFile)) configured.push([name, value]);
   endpoint.redactor.add({ configured });

@@ -2,6 +2,7 @@ import { dirname, join, resolve } from "node:path";
 import * as v from "valibot";
 import { matchesGlob } from "../../base/glob.ts";
 import { asObject, isObject, valueAtKeys } from "../../base/json.ts";
+import { resolveUserPath } from "../../base/user-path.ts";
 import { mapOf } from "../../formats/object-schemas.ts";
 import { managedLocation, startFolderOf, systemFolder, userLocation, xdgConfigFolder } from "../folders.ts";
 import type { HostAdapter, ScanContext } from "../host.ts";
@@ -10,7 +11,6 @@ import type { FileLocation, SourceFile } from "../source-file.ts";
 import { type PlaceholderSyntax, valueSyntax } from "../variables.ts";
 import { commonConfig, inheritAll, OAUTH_KEYS, readOAuth } from "./common.ts";
 import { sanitize } from "./policies.ts";
-import { resolveUserPath } from "./syntaxes.ts";
 
 const FILES = ["opencode.jsonc", "opencode.json"];
 const CALLBACK_PORT = 19_876;

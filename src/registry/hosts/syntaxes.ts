@@ -1,4 +1,5 @@
-import { basename, resolve, sep } from "node:path";
+import { basename, sep } from "node:path";
+import { resolveUserPath } from "../../base/user-path.ts";
 import {
   type ConfigField,
   inputPlaceholder,
@@ -81,12 +82,4 @@ export function withNames(
       if (value === undefined) return syntax(part, read, field);
       return typeof value === "string" ? value : read(value);
     });
-}
-
-export function expandTilde(path: string, home: string): string {
-  return /^~(?:$|[\\/])/.test(path) ? home + path.slice(1) : path;
-}
-
-export function resolveUserPath(folder: string, path: string, home: string): string {
-  return resolve(folder, expandTilde(path, home));
 }

@@ -1,5 +1,6 @@
 import { delimiter, join } from "node:path";
 import { asArray, asObject, isObject, mapValues, toText, valueAtKeys } from "../../base/json.ts";
+import { expandTilde } from "../../base/user-path.ts";
 import { namesIn } from "../../platform/files.ts";
 import type { ServerConfig } from "../config-schema.ts";
 import type { Entry } from "../entry.ts";
@@ -9,7 +10,7 @@ import { firstAt } from "../rules.ts";
 import type { FileLocation, SourceFile } from "../source-file.ts";
 import { PATH_FIELDS } from "../variables.ts";
 import { commonConfig, readOAuth } from "./common.ts";
-import { type DeclaredInputs, editorSyntax, expandTilde } from "./syntaxes.ts";
+import { type DeclaredInputs, editorSyntax } from "./syntaxes.ts";
 
 const inputsByFile = new WeakMap<SourceFile, DeclaredInputs>();
 
