@@ -1,6 +1,8 @@
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join, sep } from "node:path";
+import { tryOrUndefined } from "./errors.ts";
 import type { Redactor } from "./redaction/redactor.ts";
+import { resolveUserPath } from "./user-path.ts";
 
 export type Variables = Readonly<Record<string, string | undefined>>;
 
@@ -75,17 +77,34 @@ export interface Environment {
  * const environment = createEnvironment({ cwd: "/srv/project" });
  */
 export function createEnvironment(overrides: Partial<Environment> = {}): Environment {
-  const { variables = process.env, cwd = process.cwd(), home = homedir() } = overrides;
+  const { variables = process.env, cwd = workingFolder(), home = homeFolder() } = overrides;
   return {
     variables,
     cwd,
     home,
-    stateDir: variables.MCPCMD_HOME ? resolve(cwd, variables.MCPCMD_HOME) : join(home, ".mcpcmd"),
+    stateDir: variables.MCPCMD_HOME
+      ? resolveUserPath(cwd, variables.MCPCMD_HOME, home)
+      : join(home, ".mcpcmd"),
     platform: process.platform,
     signal: new AbortController().signal,
     notice() {},
     ...overrides,
   };
+}
+
+/** A checkout or a clean-up can delete the folder that a shell is in. The shell still knows its path. */
+function workingFolder(): string {
+  try {
+    return process.cwd();
+  } catch (error) {
+    if (!process.env.PWD) throw error;
+    return process.env.PWD;
+  }
+}
+
+/** A container's user may have none. Docker then takes the root, where no other user can put a config. */
+function homeFolder(): string {
+  return tryOrUndefined(homedir) || sep;
 }
 
 /** A variable's value. Windows ignores the case of names, which a copy of `process.env` no longer does. */

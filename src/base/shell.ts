@@ -1,4 +1,4 @@
-/** Quotes words as a POSIX shell command line. For display only: mcpcmd never runs a shell. */
+/** Quotes words as a POSIX shell command line. For display only: mcpcmd runs no line that it has built. */
 export function shellLine(words: readonly string[]): string {
   return words
     .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
