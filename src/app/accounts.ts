@@ -35,12 +35,8 @@ export async function findAuth(
 
   const settings = grantSettingsOf(endpoint);
   if (settings) {
-    const account = createAccount(
-      endpoint,
-      settings,
-      app.environment,
-      isForLogin ? ownCredentialRefPath : credentialRefPath,
-    );
+    const findRefPath = isForLogin ? ownCredentialRefPath : credentialRefPath;
+    const account = createAccount(endpoint, settings, app.environment, findRefPath);
     return { name, type: settings.type, account, server };
   }
   const { auth } = endpoint;
@@ -67,13 +63,8 @@ export async function listAuth(app: App): Promise<ServerAuth[]> {
       if (isDeclared) notice(`Skipped ${server.id}. ${messageOf(error)}`);
     }
   }
-  return [
-    ...all,
-    ...listLeftOverAuth(
-      all.flatMap(({ account }) => account ?? []),
-      app,
-    ),
-  ];
+  const accounts = all.flatMap(({ account }) => account ?? []);
+  return [...all, ...listLeftOverAuth(accounts, app)];
 }
 
 /** The sign-ins that belong to none of these accounts. */

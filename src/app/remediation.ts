@@ -6,8 +6,7 @@ import { asArray } from "../base/json.ts";
 import { remediation } from "../base/shell.ts";
 import { extensionPaths } from "../extensions/catalog.ts";
 import type { Registry } from "../registry/registry.ts";
-import type { Server } from "../registry/server.ts";
-import { isAdHoc } from "../registry/server.ts";
+import { isAdHoc, type Server } from "../registry/server.ts";
 import { type AppOptions, trustsProject } from "./options.ts";
 
 interface Lookup {

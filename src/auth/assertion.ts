@@ -1,6 +1,6 @@
 import { createHash, createPrivateKey, type KeyObject } from "node:crypto";
 import { SignJWT } from "jose/jwt/sign";
-import { McpcmdError, messageOf } from "../base/errors.ts";
+import { McpcmdError, messageOf, tryOrUndefined } from "../base/errors.ts";
 import { asArray, asObject, type JsonObject, parseJsonIfValid } from "../base/json.ts";
 import { checkCertificate, readSetting, repairPem, whyUnreadable } from "./certificates.ts";
 import { textIn } from "./http.ts";
@@ -59,12 +59,10 @@ function parseJwk(text: string): JsonObject | undefined {
 }
 
 function readKey(source: JsonObject | string): KeyObject | undefined {
-  try {
-    return createPrivateKey(typeof source === "string" ? repairPem(source) : { key: source, format: "jwk" });
-  } catch {
-    // The error is dropped, since it may quote the key.
-    return undefined;
-  }
+  // The error is dropped, since it may quote the key.
+  return tryOrUndefined(() =>
+    createPrivateKey(typeof source === "string" ? repairPem(source) : { key: source, format: "jwk" }),
+  );
 }
 
 /** The header fields by which a server finds the key: the thumbprints of its certificate. */

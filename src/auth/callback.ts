@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { McpcmdError, messageOf, systemCodeOf } from "../base/errors.ts";
+import { messageOf, systemCodeOf } from "../base/errors.ts";
 import { waitAtMost } from "../base/waiting.ts";
 import { isLoopback } from "../platform/loopback.ts";
 import type { Account } from "./account.ts";
-import { authFailed } from "./failures.ts";
+import { authFailed, invalidSetting } from "./failures.ts";
 import type { OAuthSettings } from "./identity.ts";
 
 const CLOSE_TIMEOUT_MS = 1000;
@@ -77,8 +77,8 @@ function callbackAddress({ endpoint, settings }: Account<OAuthSettings>): URL {
   const host = clientId && callbackPort ? "localhost" : "127.0.0.1";
   const address = URL.parse(redirectUri ?? `http://${host}/callback`);
   if (address?.protocol === "http:" && isLoopback(address)) return address;
-  const message = `Server ${endpoint.name}: its redirectUri must be a plain HTTP address on this machine, such as http://localhost:8123/callback.`;
-  throw new McpcmdError("CONFIG_INVALID", message);
+  const why = "must be a plain HTTP address on this machine, such as http://localhost:8123/callback.";
+  throw invalidSetting(endpoint.name, "its redirectUri", why);
 }
 
 function showPage(response: ServerResponse, heading: string, text: string): Promise<void> {

@@ -5,6 +5,7 @@ import { limits } from "../base/limits.ts";
 import { fileStamp, readText } from "../platform/files.ts";
 import type { TlsCredentials } from "../platform/http.ts";
 import type { HttpEndpoint } from "../registry/endpoint.ts";
+import { invalidSetting } from "./failures.ts";
 
 const loaded = new WeakMap<HttpEndpoint, { stamp: string; credentials: TlsCredentials }>();
 
@@ -23,7 +24,8 @@ export function readTls(endpoint: HttpEndpoint): TlsCredentials {
     const keyText = readSetting(name, "tls.key", key);
     // The parser's error is dropped, since it may quote the key.
     const privateKey = tryOrUndefined(() => createPrivateKey(repairPem(keyText)));
-    if (!privateKey) throw unusable(name, "tls.key", whyUnreadable(keyText, "the path of a PEM private key"));
+    if (!privateKey)
+      throw invalidSetting(name, "tls.key", whyUnreadable(keyText, "the path of a PEM private key"));
     checkCertificate(name, "tls.cert", certificates, privateKey);
     credentials.cert = certificates;
     credentials.key = repairPem(keyText);
@@ -41,7 +43,8 @@ export function readTls(endpoint: HttpEndpoint): TlsCredentials {
 /** The text of the file that a setting names. */
 export function readSetting(server: string, setting: string, path: string): string {
   // The error would quote the path.
-  if (path.includes("-----BEGIN")) throw unusable(server, setting, "takes a file's path, not its text.");
+  if (path.includes("-----BEGIN"))
+    throw invalidSetting(server, setting, "takes a file's path, not its text.");
   try {
     return readText(path, limits.manifestBytes);
   } catch (error) {
@@ -58,18 +61,19 @@ export function checkCertificate(
 ): X509Certificate {
   const certificate = parseCertificate(server, setting, pem);
   const { validFrom, validTo } = certificate;
-  if (Date.parse(validTo) < Date.now()) throw unusable(server, setting, `expired on ${validTo}. Renew it.`);
+  if (Date.parse(validTo) < Date.now())
+    throw invalidSetting(server, setting, `expired on ${validTo}. Renew it.`);
   if (Date.parse(validFrom) > Date.now())
-    throw unusable(server, setting, `is not valid before ${validFrom}. Check this machine's clock.`);
+    throw invalidSetting(server, setting, `is not valid before ${validFrom}. Check this machine's clock.`);
   if (certificate.checkPrivateKey(key)) return certificate;
-  throw unusable(server, setting, "does not fit the private key. Give the key that it was issued for.");
+  throw invalidSetting(server, setting, "does not fit the private key. Give the key that it was issued for.");
 }
 
 function parseCertificate(server: string, setting: string, pem: string): X509Certificate {
   const certificate = tryOrUndefined(() => new X509Certificate(repairPem(pem, "CERTIFICATE")));
   if (certificate) return certificate;
   const advice = "Convert a .p12 or .pfx file with: openssl pkcs12 -nodes -in FILE";
-  throw unusable(server, setting, `is not a certificate in PEM format. ${advice}`);
+  throw invalidSetting(server, setting, `is not a certificate in PEM format. ${advice}`);
 }
 
 /** On its way through variables and YAML, a PEM's line breaks become `\n` or spaces, or gain indentation. */
@@ -84,8 +88,4 @@ export function whyUnreadable(text: string, expected: string): string {
   if (text.includes("ENCRYPTED")) return "has a passphrase. Remove it with: openssl pkey -in key.pem";
   if (text.includes("OPENSSH")) return "is in OpenSSH's own format. Give it as PKCS#8 PEM.";
   return `is not a private key. It takes ${expected}.`;
-}
-
-function unusable(server: string, setting: string, why: string): McpcmdError {
-  return new McpcmdError("CONFIG_INVALID", `Server ${server}: ${setting} ${why}`);
 }

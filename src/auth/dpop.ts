@@ -11,24 +11,24 @@ export interface DpopKey {
 }
 
 // A session remembers each origin's latest nonce.
-const sessions = new WeakMap<DpopKey, DpopSession>();
+const sessions = new WeakMap<DpopKey, Promise<DpopSession>>();
 
 export async function createDpopKey(): Promise<DpopKey> {
   const { privateKey, thumbprint } = await generateDpopKeyPair({ alg: "ES256", extractable: true });
   return { jwk: await crypto.subtle.exportKey("jwk", privateKey), thumbprint };
 }
 
-export async function dpopSessionOf(key: DpopKey): Promise<DpopSession> {
-  const known = sessions.get(key);
-  if (known) return known;
+export function dpopSessionOf(key: DpopKey): Promise<DpopSession> {
+  return sessions.getOrInsertComputed(key, createSession);
+}
+
+async function createSession(key: DpopKey): Promise<DpopSession> {
   const { kty, crv, x, y } = key.jwk;
   const publicJwk = { kty, crv, x, y };
   const privateKey = await crypto.subtle.importKey("jwk", key.jwk, P256, false, ["sign"]);
   const publicKey = await crypto.subtle.importKey("jwk", publicJwk, P256, true, ["verify"]);
   const keyPair = { privateKey, publicKey, publicJwk, thumbprint: key.thumbprint, alg: "ES256" } as const;
-  const session = await DpopSession.create({ keyPair });
-  sessions.set(key, session);
-  return session;
+  return DpopSession.create({ keyPair });
 }
 
 /** Sends each request with the token and a new proof, and once more if the server wants its nonce in that. */

@@ -31,6 +31,11 @@ export function authFailed(endpoint: HttpEndpoint, message: string, details?: Js
   return new McpcmdError("AUTH_FAILED", text, details);
 }
 
+/** `why` continues a sentence that starts with the setting's name. */
+export function invalidSetting(server: string, setting: string, why: string): McpcmdError {
+  return new McpcmdError("CONFIG_INVALID", `Server ${server}: ${setting} ${why}`);
+}
+
 /** An OAuth error response (RFC 6749, section 5.2) in a few words, if `body` is one. */
 export function describeOAuthError(body: unknown, { redactor }: HttpEndpoint): string | undefined {
   const { error, error_description: description } = asObject(body);

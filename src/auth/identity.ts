@@ -50,8 +50,9 @@ export function currentSignInId(endpoint: Endpoint, environment: Environment): s
 
 /** Whether connecting may wait for the keychain, an authorization server or a headers helper. */
 export function fetchesTokens(endpoint: Endpoint, environment: Environment): boolean {
-  const settings = endpoint.transport === "stdio" ? undefined : grantSettingsOf(endpoint);
-  if (endpoint.transport !== "stdio" && endpoint.headersHelper) return true;
+  if (endpoint.transport === "stdio") return false;
+  if (endpoint.headersHelper) return true;
+  const settings = grantSettingsOf(endpoint);
   if (settings?.type !== "oauth") return settings !== undefined;
   return currentSignInId(endpoint, environment) !== undefined;
 }

@@ -61,7 +61,9 @@ export class MetadataReader {
   ofResource(named?: string): Promise<ResourceMetadata | undefined> {
     const { origin, pathname, search } = new URL(this.#account.endpoint.url);
     const root = `${origin}/.well-known/oauth-protected-resource`;
-    const addresses = new Set([named ?? [], root + pathname.replace(/\/$/, "") + search, root].flat());
+    // The standard wants a whole URL, but some servers give only a path.
+    const given = named?.startsWith("/") ? origin + named : named;
+    const addresses = new Set([given ?? [], root + pathname.replace(/\/$/, "") + search, root].flat());
     const urls = [...addresses].map((each) => secureUrl(this.#account, each, "the address of its metadata"));
     return this.#fetchFirst(urls, "resource", resourceSchema);
   }

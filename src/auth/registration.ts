@@ -1,9 +1,8 @@
 import { isHttpsUrl } from "@modelcontextprotocol/client";
-import { McpcmdError } from "../base/errors.ts";
 import { version } from "../base/version.ts";
 import { type Account, keepSecret } from "./account.ts";
 import type { Registration } from "./credential.ts";
-import { authFailed } from "./failures.ts";
+import { authFailed, invalidSetting } from "./failures.ts";
 import { requestJson, requestRefused, secureUrl, textIn } from "./http.ts";
 import type { OAuthSettings } from "./identity.ts";
 import type { ServerMetadata } from "./metadata.ts";
@@ -22,10 +21,8 @@ export async function register(
 ): Promise<Registration> {
   const { endpoint, settings } = account;
   const { clientMetadataUrl } = settings;
-  if (clientMetadataUrl !== undefined && !isHttpsUrl(clientMetadataUrl)) {
-    const message = `Server ${endpoint.name}: auth.clientMetadataUrl must be an HTTPS URL with a path.`;
-    throw new McpcmdError("CONFIG_INVALID", message);
-  }
+  if (clientMetadataUrl !== undefined && !isHttpsUrl(clientMetadataUrl))
+    throw invalidSetting(endpoint.name, "auth.clientMetadataUrl", "must be an HTTPS URL with a path.");
   if (clientMetadataUrl && metadata.client_id_metadata_document_supported)
     return { clientId: clientMetadataUrl };
 

@@ -1,6 +1,5 @@
-import { McpcmdError } from "../base/errors.ts";
 import { type Account, keepSecret } from "./account.ts";
-import { authFailed } from "./failures.ts";
+import { authFailed, invalidSetting } from "./failures.ts";
 import { requestJson, secureUrl, textIn } from "./http.ts";
 import type { WorkloadSettings } from "./identity.ts";
 
@@ -17,8 +16,8 @@ export async function readWorkloadToken(
   keepSecret(account, token);
   // Anything else is some other secret or file, which must not leave this machine.
   if (/^[\w-]+\.[\w-]+\.[\w-]+$/.test(token)) return token;
-  const message = `Server ${endpoint.name}: the job's token is empty or is not a JWT. Check auth.token or auth.tokenFile.`;
-  throw new McpcmdError("CONFIG_INVALID", message);
+  const why = "is empty or is not a JWT. Check auth.token or auth.tokenFile.";
+  throw invalidSetting(endpoint.name, "the job's token", why);
 }
 
 async function requestFromGitHub(account: Account, audience: string): Promise<string> {

@@ -79,18 +79,17 @@ export function addMissingHeaders(headers: Headers, more: Headers): Headers {
 
 function withTls(tls: TlsCredentials): object {
   if (typeof Deno === "undefined") return { tls: { ...tls, ...FIXED_OPTIONS.tls } };
-  if (!denoClients.has(tls))
-    denoClients.set(tls, Deno.createHttpClient({ cert: tls.cert, key: tls.key, caCerts: tls.ca }));
-  return { client: denoClients.get(tls) };
+  return denoClient(tls, { cert: tls.cert, key: tls.key, caCerts: tls.ca });
 }
 
 function withoutProxy({ protocol, host, hostname, port }: URL): object {
   if (typeof Deno === "undefined") return { proxy: false };
   // Deno cannot turn its proxy off. A direct TCP transport bypasses it, but does not support TLS.
   if (protocol === "https:") return {};
-  if (!denoClients.has(host)) {
-    const proxy = { transport: "tcp", hostname: hostname.replace(/[[\]]/g, ""), port: Number(port || 80) };
-    denoClients.set(host, Deno.createHttpClient({ proxy }));
-  }
-  return { client: denoClients.get(host) };
+  const proxy = { transport: "tcp", hostname: hostname.replace(/[[\]]/g, ""), port: Number(port || 80) };
+  return denoClient(host, { proxy });
+}
+
+function denoClient(key: string | TlsCredentials, options: object): object {
+  return { client: denoClients.getOrInsertComputed(key, () => Deno?.createHttpClient(options)) };
 }
