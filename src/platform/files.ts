@@ -105,6 +105,8 @@ export function writeAtomically(
   const target = followLinks(path);
   const draft = `${target}.${crypto.randomUUID()}.tmp`;
   try {
+    // A rename would put a file in the place of a device or a pipe.
+    if (existsSync(target) && !isFile(target)) throw new Error("it is not a file");
     mkdirSync(dirname(target), { recursive: true, mode: folderMode });
     writeFileSync(draft, text, { mode, flush });
     renameSync(draft, target);

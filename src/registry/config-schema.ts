@@ -162,7 +162,7 @@ export function findConfigProblem(config: ServerConfig): { key: string; message:
   const message = describeWholeProblem(config);
   if (message) return { key: "", message };
   // A URL may also start with a placeholder.
-  if (config.url && !/^(?:https?:\/\/|[${])/i.test(config.url))
+  if (config.url && !/^\s*(?:https?:\/\/|[${])/i.test(config.url))
     return { key: "url", message: "must start with https:// or http://." };
   return config.url ? findAuthProblem(config) : undefined;
 }

@@ -1,13 +1,16 @@
 import { statSync } from "node:fs";
+import { devNull } from "node:os";
 import { basename, extname } from "node:path";
-import { McpcmdError } from "../base/errors.ts";
+import { McpcmdError, systemCodeOf, tryOrUndefined } from "../base/errors.ts";
 import { asObject, isObject, type JsonObject, type KeyPath, valueAtKeys } from "../base/json.ts";
 import { limits } from "../base/limits.ts";
 import { type Document, invalidFile, type Problem, problemAt } from "../formats/document.ts";
 import { type KeyFilter, pruneJson } from "../formats/json-prune.ts";
 import { parseJsonc } from "../formats/jsonc.ts";
-import { readText } from "../platform/files.ts";
+import { describeFileError, readText } from "../platform/files.ts";
 import type { ServerSource } from "./server.ts";
+
+const WRITE_PERMISSIONS = 0o222;
 
 /** A host's plugin or extension. */
 export interface Plugin {
@@ -74,10 +77,24 @@ export async function readSourceFile(place: FileLocation): Promise<SourceFile> {
     if (!place.isList) file.content = objectAt(file, []);
   } catch (error) {
     if (!(error instanceof McpcmdError)) throw error;
-    file.problems = (error.details.problems as Problem[] | undefined) ?? [{ path, message: error.message }];
+    const message = systemCodeOf(error.cause)
+      ? `it cannot be read: ${describeFileError(error.cause)}.`
+      : error.message;
+    file.problems = (error.details.problems as Problem[] | undefined) ?? [{ path, message }];
   }
+  if (file.text === "" && !place.isRequired && isSandboxStub(path)) return missingFile(place);
   file.status = file.problems.length > 0 ? "invalid" : "ok";
   return file;
+}
+
+/**
+ * An agent's sandbox, such as Claude Code's, keeps a config file from being created by mounting the null device at its
+ * path. Outside the sandbox, that shows as an empty file without write permission.
+ */
+function isSandboxStub(path: string): boolean {
+  const stats = tryOrUndefined(() => statSync(path));
+  if (stats?.isCharacterDevice()) return stats.rdev === statSync(devNull).rdev;
+  return stats?.isFile() === true && stats.size === 0 && (stats.mode & WRITE_PERMISSIONS) === 0;
 }
 
 async function parserFor(path: string): Promise<(text: string, path: string) => Document> {

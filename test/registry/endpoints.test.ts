@@ -48,3 +48,9 @@ test("an Authorization header comes before the URL's login, and is not joined to
   });
   expect((await resolveOn("linux", user, {})).headers).toEqual({ authorization: "Bearer t" });
 });
+
+test("a URL that was pasted with spaces around it is used without them", async () => {
+  const user = sandbox();
+  user.configure({ server: { url: " https://example.com/mcp " } });
+  expect((await resolveOn("linux", user, {})).url).toBe("https://example.com/mcp");
+});
