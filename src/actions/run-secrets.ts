@@ -1,9 +1,16 @@
 import type { Variables } from "../base/environment.ts";
 import { type McpcmdError, toMcpcmdError } from "../base/errors.ts";
-import type { JsonObject } from "../base/json.ts";
+import { asObject, type JsonObject } from "../base/json.ts";
 import { Redactor, SHORTEST_SECRET } from "../base/redaction/redactor.ts";
 import { isSecretName } from "../base/redaction/secret-patterns.ts";
 import type { ActionRuntime } from "./action.ts";
+
+const URL_WITH_PASSWORD = /^[\w+:]{1,30}:\/\/[^/:@]{0,100}:[^@]{1,200}@/;
+
+/** Whether a flag is given a secret: by its name, or as a connection string. */
+export function holdsSecret(name: string, value: string): boolean {
+  return value.length >= SHORTEST_SECRET && (isSecretName(name) || URL_WITH_PASSWORD.test(value));
+}
 
 /**
  * The secrets that one run of a declared command or a pipeline has met. Values pass from one part of a run to the
@@ -13,7 +20,7 @@ export class RunSecrets {
   /** Knows those of the variables and the flags. */
   readonly #own: Redactor;
   readonly #others = new Set<Redactor>();
-  readonly #named = new Set<string>();
+  readonly #seen = new Set<unknown>();
 
   constructor(variables: Variables) {
     this.#own = new Redactor({ inherited: [variables] });
@@ -24,14 +31,19 @@ export class RunSecrets {
     this.#others.add(redactor);
   }
 
-  /** Adds the flags or variables that have a secret's name. */
-  addNamed(values: JsonObject): void {
-    for (const [name, value] of Object.entries(values)) {
-      if (typeof value !== "string" || value.length < SHORTEST_SECRET) continue;
-      if (this.#named.has(value) || !isSecretName(name)) continue;
-      this.#named.add(value);
-      this.#own.add({ inherited: [{ [name]: value }] });
-    }
+  /** Adds the secrets among flags or variables, also those inside a list or an object. */
+  addValues(values: JsonObject): void {
+    for (const [name, value] of Object.entries(values)) this.#addValue(name, value);
+  }
+
+  #addValue(name: string, value: unknown): void {
+    if (typeof value === "string" && !holdsSecret(name, value)) return;
+    // A loop may pass the same large value for each element.
+    if (this.#seen.has(value)) return;
+    this.#seen.add(value);
+    if (typeof value === "string") this.#own.add({ inherited: [{ [name]: value }] });
+    else if (Array.isArray(value)) for (const item of value) this.#addValue(name, item);
+    else this.addValues(asObject(value));
   }
 
   /** A runtime that adds the secrets of each server that it connects to, and whose notices and logs hold none. */

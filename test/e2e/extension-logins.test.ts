@@ -73,6 +73,12 @@ test.skipIf(noKeychain)(
   },
 );
 
+test("a tarball's path that leads through a file is no internal error", async () => {
+  const user = sandbox();
+  user.write("notes", "");
+  expect((await user.run(["ext", "add", "notes/acme.tgz"])).json.error.code).toBe("CONFIG_INVALID");
+});
+
 test("a missing temporary folder is named", async () => {
   const user = sandbox();
   const { json } = await user.run(["ext", "add", "acme.git"], { env: { TMPDIR: user.path("gone") } });

@@ -64,6 +64,19 @@ test("a field that may never be read, or whose variable is set again, stops noth
   expect((await trackerUser().runPipeline({ steps, output: "{x.title}" })).json.data.output).toBe("b");
 });
 
+test("an output that fails after the writes offers no resume, which would fail again", async () => {
+  const { json } = await trackerUser().runPipeline({
+    steps: [ticket("a", { output_var: "x" })],
+    output: "{x.no}",
+  });
+  expect([json.error.runId, json.data.steps[0].result.id]).toEqual([undefined, 1]);
+});
+
+test("finally cannot replace a result that is named error", async () => {
+  const pipeline = { steps: [ticket("a", { output_var: "error" })], finally: [find], output: "{error}" };
+  expect((await trackerUser().runPipeline(pipeline)).json.error?.code).toBe("CONFIG_INVALID");
+});
+
 test("a pipeline under finally runs after the check has failed", async () => {
   const user = trackerUser();
   user.save({ steps: [ticket("complaint")] }, "complain.yaml");

@@ -41,6 +41,28 @@ test("a failed run hides the secrets of variables, flags and programs, and keeps
   );
 });
 
+test("a secret inside a flag's list, object or connection string is hidden too", async () => {
+  for (const [flag, type, value] of [
+    ["--token", "list", SECRET],
+    ["--login", "json", JSON.stringify({ apiToken: SECRET })],
+    ["--db", "string", `postgres://ada:${SECRET}@db/app`],
+  ]) {
+    const steps = [shell("cat", { input: "{x}" }), fail];
+    expectHidden(
+      await trackerUser().runPipeline({ arguments: [{ flag, type, variable: "x" }], steps }, [flag, value]),
+    );
+  }
+});
+
+test("a connection string stays out of the journal, and is passed again", async () => {
+  const user = trackerUser("refuse");
+  const db = `postgres://ada:${SECRET}@db/app`;
+  const { runId } = (await user.runPipeline({ steps: [ticket("{db}")] }, ["--db", db])).json.error;
+  expectHidden({ stdout: user.read(user.journals()[0]).replaceAll(/ \w+ --db\]/g, "]"), stderr: "" });
+  await user.run(["run", "p.yaml", "--db", db, "--resume", runId]);
+  expect(user.titles()).toEqual([db, db]);
+});
+
 test("a secret flag stays out of a plan, a log and a mock", async () => {
   const user = trackerUser();
   const pipeline = { steps: [{ type: "program", command: "echo", args: ["{token}"] }], output: "done" };

@@ -98,7 +98,7 @@ export class CommandRun {
     // Starting the thread takes about as long as a call does, so the two overlap.
     if (transform) this.#thread.start();
     const { values: options, given } = bindArguments(optionsOf(spec), args);
-    this.#secrets.addNamed(options);
+    this.#secrets.addValues(options);
     const scope = await this.#prepareScope(options, given);
 
     const answering = this.#answer(options, scope);

@@ -81,7 +81,7 @@ export async function checkWithoutRunning(
   await checkSetup(pipeline, runtime, provider);
   checkOutputFields(pipeline, args);
   const secrets = new RunSecrets(runtime.environment.variables);
-  secrets.addNamed(args);
+  secrets.addValues(args);
   return secrets.data(args);
 }
 

@@ -47,7 +47,7 @@ export class PipelineRun {
   async start(args: JsonObject, input: unknown, call: Call): Promise<PipelineResult> {
     const { root, journal, options, secrets } = this.#context;
     // A flag may have a secret's name where its variable has not.
-    secrets.addNamed(args);
+    secrets.addValues(args);
     const scope = this.#createScope(root, args, input);
     const run = { scope, call, journal, key: "", label: "", givenBy: [] };
     try {
@@ -62,7 +62,7 @@ export class PipelineRun {
     const { runtime, secrets } = this.#context;
     const variables = pipeline.usesEnvironment ? runtime.environment.variables : undefined;
     const flags = bindFlags(pipeline, args);
-    secrets.addNamed(flags);
+    secrets.addValues(flags);
     return new Scope(BRACE, { input, ...flags }, { variables, caller });
   }
 
@@ -86,7 +86,9 @@ export class PipelineRun {
       if (pipeline.output !== undefined) output = frame.scope.fillIfSet(pipeline.output, modelTextOf) ?? null;
       return { output, steps: frame.reports };
     } catch (error) {
-      throw withFinishedSteps("The output", toMcpcmdError(error), frame.reports);
+      const missed = withFinishedSteps("The output", toMcpcmdError(error), frame.reports);
+      // A resume would have the same results, and so fail in the same way.
+      throw pipeline === this.#context.root ? missed.with({ isMistake: true }) : missed;
     }
   }
 

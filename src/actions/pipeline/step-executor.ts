@@ -114,7 +114,7 @@ export class StepExecutor {
     const { runtime, secrets } = this.#context;
     const { createStepLaunch, runStepProgram } = await import("./program-step.ts");
     const launch = createStepLaunch(step, request, runtime.environment);
-    secrets.addNamed(launch.env);
+    secrets.addValues(launch.env);
     if (!step.read_only && isReadOnlyMode(runtime.environment))
       throw new McpcmdError("POLICY_DENIED", `The step runs ${launch.command}, and is not marked read_only.`);
     if (!step.read_only) await this.#beginWrite(step, attempt, false);

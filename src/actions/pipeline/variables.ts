@@ -80,6 +80,11 @@ export function traceVariables(
     if (sets) readable.add(sets);
   }
 
+  if (file.finally?.length && (parameters.has("error") || firstSetters.has("error")))
+    problems.push([
+      ["finally"],
+      "it sets {error}, and only it can read that. Give the other {error} a new name.",
+    ]);
   const given = new Set(["input", ...parameters.keys()]);
   const lists = new Set(firstSetters.keys()).difference(new Set([...given, "item", "error", "env"]));
   for (const { for_each, output_var } of steps) if (for_each === undefined) lists.delete(output_var);

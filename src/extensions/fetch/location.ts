@@ -1,8 +1,9 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Environment } from "../../base/environment.ts";
 import { isCredential } from "../../base/redaction/redactor.ts";
 import { maybeSecretName } from "../../base/redaction/secret-patterns.ts";
+import { isFile } from "../../platform/files.ts";
 import { type Download, manifestPathOf } from "../catalog.ts";
 
 const TARBALL = /\.(?:tar|tar\.gz|tgz)$/i;
@@ -22,8 +23,7 @@ export interface Location {
 export function parseLocation(text: string, { cwd }: Environment): Location | undefined {
   const path = resolve(cwd, text);
   if (existsSync(manifestPathOf(path))) return undefined;
-  if (TARBALL.test(text) && statSync(path, { throwIfNoEntry: false })?.isFile())
-    return { kind: "tarball", address: path };
+  if (TARBALL.test(text) && isFile(path)) return { kind: "tarball", address: path };
   const [, written = "", ref] = /^(?:git\+)?([^#]*)(?:#(.*))?$/s.exec(text) ?? [];
   const isRemote = REMOTE.test(written);
   const address = isRemote ? written : resolve(cwd, written);

@@ -1,8 +1,8 @@
 import type { Variables } from "../../../base/environment.ts";
 import { isSameJson, type JsonObject } from "../../../base/json.ts";
-import { isCredential, Redactor, SHORTEST_SECRET } from "../../../base/redaction/redactor.ts";
-import { isSecretName } from "../../../base/redaction/secret-patterns.ts";
+import { Redactor, SHORTEST_SECRET } from "../../../base/redaction/redactor.ts";
 import { mapStrings } from "../../../formats/template.ts";
+import { holdsSecret } from "../../run-secrets.ts";
 
 /** Keeps secrets out of a journal. One from a variable or a flag is stored as its name, and read from there again. */
 export class HiddenSecrets {
@@ -17,8 +17,7 @@ export class HiddenSecrets {
   /** `flags` are keyed as they are typed, such as `--token`. */
   constructor(runId: string, variables: Variables, flags: JsonObject) {
     const secretFlags = Object.entries(flags).filter(
-      (flag): flag is [string, string] =>
-        typeof flag[1] === "string" && isSecretName(flag[0]) && isCredential(flag[0], flag[1]),
+      (flag): flag is [string, string] => typeof flag[1] === "string" && holdsSecret(flag[0], flag[1]),
     );
     this.#values = { ...variables, ...Object.fromEntries(secretFlags) };
     this.#prefix = `[REDACTED ${runId} `;
