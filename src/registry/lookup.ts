@@ -148,13 +148,12 @@ export class ServerLookup {
 
 /** As in Claude Code, its entry for this project comes before that of `.mcp.json`, wherever that one ranks. */
 function withLocalScopeFirst<T>(ranked: T[], serverOf: (item: T) => { id: string; name: string }): T[] {
-  for (const [index, item] of ranked.entries()) {
+  const locals = ranked.filter((item) => serverOf(item).id.startsWith("claude-code:local/"));
+  const localsByName = Map.groupBy(locals, (item) => serverOf(item).name);
+  const withLocals = ranked.flatMap((item) => {
     const { id, name } = serverOf(item);
-    if (!id.startsWith("claude-code:local/")) continue;
-    const shared = ranked
-      .map(serverOf)
-      .findIndex((each) => each.name === name && each.id.startsWith("mcp-json:"));
-    if (shared >= 0 && shared < index) ranked.splice(shared, 0, ...ranked.splice(index, 1));
-  }
-  return ranked;
+    return id.startsWith("mcp-json:") ? [...(localsByName.get(name) ?? []), item] : [item];
+  });
+  // A set keeps each item's first place.
+  return [...new Set(withLocals)];
 }
