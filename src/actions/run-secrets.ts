@@ -8,8 +8,21 @@ import type { ActionRuntime } from "./action.ts";
 const URL_WITH_PASSWORD = /^[\w+:]{1,30}:\/\/[^/:@]{0,100}:[^@]{1,200}@/;
 
 /** Whether a flag is given a secret: by its name, or as a connection string. */
-export function holdsSecret(name: string, value: string): boolean {
+function holdsSecret(name: string, value: string): boolean {
   return value.length >= SHORTEST_SECRET && (isSecretName(name) || URL_WITH_PASSWORD.test(value));
+}
+
+/** The secrets in a flag or a variable, also inside a list or an object, each under the name that it has there. */
+export function secretsIn(
+  name: string,
+  value: unknown,
+  seen = new Set<unknown>(),
+): [name: string, secret: string][] {
+  if ((typeof value === "string" && !holdsSecret(name, value)) || seen.has(value)) return [];
+  seen.add(value);
+  if (typeof value === "string") return [[name, value]];
+  if (Array.isArray(value)) return value.flatMap((item) => secretsIn(name, item, seen));
+  return Object.entries(asObject(value)).flatMap(([key, field]) => secretsIn(key, field, seen));
 }
 
 /**
@@ -20,6 +33,7 @@ export class RunSecrets {
   /** Knows those of the variables and the flags. */
   readonly #own: Redactor;
   readonly #others = new Set<Redactor>();
+  /** A loop may pass the same large value for each element. */
   readonly #seen = new Set<unknown>();
 
   constructor(variables: Variables) {
@@ -33,17 +47,8 @@ export class RunSecrets {
 
   /** Adds the secrets among flags or variables, also those inside a list or an object. */
   addValues(values: JsonObject): void {
-    for (const [name, value] of Object.entries(values)) this.#addValue(name, value);
-  }
-
-  #addValue(name: string, value: unknown): void {
-    if (typeof value === "string" && !holdsSecret(name, value)) return;
-    // A loop may pass the same large value for each element.
-    if (this.#seen.has(value)) return;
-    this.#seen.add(value);
-    if (typeof value === "string") this.#own.add({ inherited: [{ [name]: value }] });
-    else if (Array.isArray(value)) for (const item of value) this.#addValue(name, item);
-    else this.addValues(asObject(value));
+    const found = Object.entries(values).flatMap(([name, value]) => secretsIn(name, value, this.#seen));
+    for (const [name, secret] of found) this.#own.add({ inherited: [{ [name]: secret }] });
   }
 
   /** A runtime that adds the secrets of each server that it connects to, and whose notices and logs hold none. */

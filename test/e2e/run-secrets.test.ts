@@ -63,6 +63,20 @@ test("a connection string stays out of the journal, and is passed again", async 
   expect(user.titles()).toEqual([db, db]);
 });
 
+test.each([
+  ["--token", "list", [SECRET, `other-${SECRET}`], [SECRET, `other-${SECRET}`]],
+  ["--login", "json", [`{"a":{"apiToken":"${SECRET}"}}`], { a: { apiToken: SECRET } }],
+])("a secret inside %s stays out of the journal, and is passed again", async (flag, type, values, sent) => {
+  const user = trackerUser("ok,refuse");
+  const flags = values.flatMap((value) => [flag, value]);
+  const pipeline = { arguments: [{ flag, type, variable: "x" }], steps: [ticket("{x}"), ticket("{x}")] };
+  const { runId } = (await user.runPipeline(pipeline, flags)).json.error;
+  expect(user.read(user.journals()[0])).not.toContain(SECRET);
+  expect((await user.resume(runId)).stderr).toContain(`needs ${flag}, whose value`);
+  expect((await user.run(["run", "p.yaml", ...flags, "--resume", runId])).code).toBe(0);
+  expect(user.titles().map((title) => JSON.parse(title))).toEqual([sent, sent, sent]);
+});
+
 test("a secret flag stays out of a plan, a log and a mock", async () => {
   const user = trackerUser();
   const pipeline = { steps: [{ type: "program", command: "echo", args: ["{token}"] }], output: "done" };

@@ -2,7 +2,7 @@ import type { Variables } from "../../../base/environment.ts";
 import { isSameJson, type JsonObject } from "../../../base/json.ts";
 import { Redactor, SHORTEST_SECRET } from "../../../base/redaction/redactor.ts";
 import { mapStrings } from "../../../formats/template.ts";
-import { holdsSecret } from "../../run-secrets.ts";
+import { secretsIn } from "../../run-secrets.ts";
 
 /** Keeps secrets out of a journal. One from a variable or a flag is stored as its name, and read from there again. */
 export class HiddenSecrets {
@@ -16,12 +16,17 @@ export class HiddenSecrets {
 
   /** `flags` are keyed as they are typed, such as `--token`. */
   constructor(runId: string, variables: Variables, flags: JsonObject) {
-    const secretFlags = Object.entries(flags).filter(
-      (flag): flag is [string, string] => typeof flag[1] === "string" && holdsSecret(flag[0], flag[1]),
-    );
-    this.#values = { ...variables, ...Object.fromEntries(secretFlags) };
+    const inherited = new Redactor({ inherited: [variables] });
+    const values = { ...variables };
+    for (const [flag, value] of Object.entries(flags)) {
+      for (const [index, [name, secret]] of secretsIn(flag, value).entries()) {
+        inherited.add({ inherited: [{ [name]: secret }] });
+        // A list or an object may hold several.
+        values[index === 0 ? flag : `${flag}#${index}`] = secret;
+      }
+    }
+    this.#values = values;
     this.#prefix = `[REDACTED ${runId} `;
-    const inherited = new Redactor({ inherited: [this.#values] });
     this.#secrets = Object.entries(this.#values)
       .map(([name, value = ""]): [string, string] => [name, value])
       .filter(([name, value]) => name.startsWith("MCPCMD_CONFIG_") || inherited.data(value) !== value)
@@ -45,7 +50,7 @@ export class HiddenSecrets {
     const placeholder = new RegExp(`${RegExp.escape(this.#prefix)}(.+?)\\]`, "g");
     return mapStrings(line, (text) =>
       text.replace(placeholder, (whole, name: string) => {
-        if (!this.#values[name]) this.missing.add(name);
+        if (!this.#values[name]) this.missing.add(name.replace(/#\d+$/, ""));
         return this.#values[name] || whole;
       }),
     );
