@@ -33,7 +33,7 @@ export function prepareArguments(
     const variants = schema.variantsOfField(key);
     const value =
       given instanceof NestedPairs && (variants || unchecked)
-        ? nest(given, variants ?? [{}], schema, key)
+        ? nest(given, variants ?? [{}], schema, key, unchecked)
         : given;
     if (unchecked) {
       return value instanceof RawArgument
@@ -94,6 +94,7 @@ function nest(
   variants: JsonObject[],
   schema: SchemaReader,
   field: string,
+  unchecked: boolean,
 ): unknown {
   const grouped = groupByFirstKey(entries, variants, `${field}.`);
   const takesList = variants.some(({ type }) => type === "array");
@@ -103,18 +104,15 @@ function nest(
     const message = `Argument "${field}" must be ${schema.describe(variants)}.${advice}`;
     throw new McpcmdError("INVALID_ARGUMENTS", message, { field });
   }
-  // A mistyped key has no type, and must not be refused for that reason.
-  checkNestedKeys(
-    mapValues(grouped, () => null),
-    variants,
-    schema,
-    field,
-  );
+  // A mistyped key or a misplaced switch has no type, and must not be refused for that reason. Any typed word, such
+  // as "yes", may be meant as a switch's value.
+  const asSwitches = mapValues(grouped, (value) => (value instanceof RawArgument ? true : null));
+  if (!unchecked) checkNestedKeys(asSwitches, variants, schema, field);
   const nested = mapValues(grouped, (value, key) => {
     const own = isList
       ? schema.variantsOfItem(variants, Number(key))
       : (schema.variantsOfField(key, variants) ?? [{}]);
-    if (value instanceof NestedPairs) return nest(value, own, schema, `${field}.${key}`);
+    if (value instanceof NestedPairs) return nest(value, own, schema, `${field}.${key}`, unchecked);
     return convertOrThrow(`${field}.${key}`, value as RawArgument, own, schema);
   });
   return isList ? Object.values(nested) : nested;
