@@ -39,7 +39,7 @@ function section({
     `\`${usage}\``,
     prose(description),
     options.length > 0 && flagTable(options),
-    `Global flags: ${globalOptions.map((name) => `\`${name}\``).join(", ")}.`,
+    `Global flags: ${globalOptions.map(({ name }) => `\`${name}\``).join(", ")}.`,
     `Output: ${prose(output)}`,
     examples.length > 0 && ["```sh", ...examples, "```"].join("\n"),
   ]
@@ -50,6 +50,6 @@ function section({
 /** The text of docs/commands.md. */
 export async function commandReference(): Promise<string> {
   const commands = await describeGroups(builtinGroups);
-  const everywhere = `## Global flags\n\nThese may stand before or after a command's name. A command refuses one that it would ignore.\n\n${flagTable(describeOptions(globalFlags))}`;
+  const everywhere = `## Global flags\n\nThese may stand before or after a command's name. A command refuses one that it would ignore, unless it does what the flag asks in any case, as \`tools list\` does with \`--read-only\`.\n\n${flagTable(describeOptions(globalFlags))}`;
   return `${[INTRO, everywhere, ...commands.map(section)].join("\n\n")}\n`;
 }

@@ -13,9 +13,13 @@ import { type Send, withinOrigin } from "./send.ts";
 const TIMEOUT_MS = 30_000;
 const PARAMETER = /(?<![\w-])([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]+))/g;
 
+/** The realm in the challenge of mcpcmd's own gateway, which takes one fixed token and has no sign-in. */
+export const GATEWAY_REALM = "mcpcmd";
+
 /** What a server's `WWW-Authenticate` header asks for. */
 export interface Challenge {
   error?: string;
+  realm?: string;
   scopes: string[];
   resourceMetadata?: string;
   /** The server offers DPoP, and no bearer tokens. */
@@ -32,6 +36,7 @@ export function parseChallenge({ headers, status }: Response): Challenge {
     parameters.set(name.toLowerCase(), quoted?.replace(/\\(.)/g, "$1") ?? bare);
   return {
     error: parameters.get("error"),
+    realm: parameters.get("realm"),
     scopes: scopeList(parameters.get("scope")),
     resourceMetadata: parameters.get("resource_metadata"),
     needsDpop: /\bdpop\b/i.test(schemes) && !/\bbearer\b/i.test(schemes),

@@ -3,7 +3,7 @@ import { asObject, type JsonObject } from "../base/json.ts";
 import { remediation } from "../base/shell.ts";
 import { isUrl } from "../registry/ad-hoc.ts";
 import type { HttpEndpoint } from "../registry/endpoint.ts";
-import { parseChallenge } from "./challenge.ts";
+import { GATEWAY_REALM, parseChallenge } from "./challenge.ts";
 import type { Credential } from "./credential.ts";
 import { bareUrl } from "./identity.ts";
 
@@ -69,12 +69,22 @@ export async function handleRefusal(
   endpoint: HttpEndpoint,
   { sent, hasConnected }: { sent?: Credential; hasConnected?: boolean },
 ): Promise<Response> {
-  const { error, scopes } = parseChallenge(response);
+  const { error, realm, resourceMetadata, scopes } = parseChallenge(response);
   if (response.status === 403 && error !== "insufficient_scope") return response;
   await response.body?.cancel();
   if (sent) throw tokenRefused(endpoint, response.status, sent, scopes);
+  const advice = isUrl(endpoint.name)
+    ? "pass --header 'Authorization: Bearer TOKEN'"
+    : 'put {"Authorization": "Bearer ${TOKEN}"} under "headers" in its definition';
+  if (realm === GATEWAY_REALM) {
+    const message = `Server ${endpoint.name} wants the token of its "mcpcmd serve", so ${advice}.`;
+    throw new McpcmdError("AUTH_REQUIRED", message);
+  }
+  // A challenge that points to no metadata may come from either kind of server.
+  const otherwise =
+    resourceMetadata || scopes.length > 0 ? "" : `. If it takes a fixed token instead, ${advice}`;
   // A login finds the scopes for connecting by itself, but not those that only a later request needs.
-  throw loginRequired(endpoint, "wants you to sign in", hasConnected ? scopes : []);
+  throw loginRequired(endpoint, `wants you to sign in${otherwise}`, hasConnected ? scopes : []);
 }
 
 function tokenRefused(endpoint: HttpEndpoint, status: number, sent: Credential, scopes: string[]): Error {

@@ -1,6 +1,7 @@
 import type { Call } from "../actions/action.ts";
 import { McpcmdError } from "../base/errors.ts";
 import { isObject, type JsonObject, parseJsonIfValid } from "../base/json.ts";
+import { refuseRepeatedKey } from "../base/repeated-key.ts";
 import type { Context } from "./command.ts";
 import { timeoutMsOf } from "./global-flags.ts";
 
@@ -31,6 +32,7 @@ export function createCall(context: Context): Call {
 /** The fields of a form, or only what to do. */
 function parseAnswer(text: string): JsonObject | "accept" | "decline" | "cancel" {
   const value = parseJsonIfValid(text, "--answer") ?? text;
+  if (isObject(value)) refuseRepeatedKey(text, "--answer");
   if (isObject(value) || value === "accept" || value === "decline" || value === "cancel") return value;
   const message = `--answer takes a JSON object such as '{"name": "Ada"}', or one of accept, decline and cancel.`;
   throw new McpcmdError("INVALID_JSON_INPUT", message);

@@ -4,7 +4,7 @@ import type { McpcmdError } from "../base/errors.ts";
 import type { Extension } from "../extensions/catalog.ts";
 import type { Option, OptionTable, OptionValues } from "../formats/options.ts";
 import type { ServerSummary } from "../registry/server.ts";
-import type { GlobalFlagKey, GlobalFlags } from "./global-flags.ts";
+import type { FlagUse, GlobalFlags } from "./global-flags.ts";
 import type { StatusArea } from "./output/progress.ts";
 import type { Terminal } from "./output/terminal.ts";
 
@@ -46,8 +46,8 @@ export interface Command<O extends OptionTable = OptionTable> {
   description: string;
   examples?: readonly string[];
   options?: O;
-  /** The global flags that it honours, beside `--verbose` and `--help`. By default, `printingFlags`. */
-  globalFlags?: readonly GlobalFlagKey[];
+  /** The global flags that it takes, beside `--verbose` and `--help`. By default, `printingFlags`. */
+  globalFlags?: readonly FlagUse[];
   /** What it prints. */
   output: string;
   /** By default, `builtin`. */

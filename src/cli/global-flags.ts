@@ -66,6 +66,9 @@ export type GlobalFlags = OptionValues<typeof globalFlags>;
 
 export type GlobalFlagKey = keyof typeof globalFlags;
 
+/** A flag that a command honours, or one that it only tolerates because it does what that asks in any case. */
+export type FlagUse = GlobalFlagKey | { tolerated: GlobalFlagKey };
+
 const { compact, header, protocol, session, trace, logLevel, root, sampling, ...others } = globalFlags;
 /** A declared command or a pipeline may have a flag of one of these names, which then hides the global one. */
 export const hideableFlags = { compact, header, protocol, session, trace, logLevel, root, sampling };
@@ -73,13 +76,13 @@ export const reservedFlags = others;
 
 export const printingFlags = ["pretty", "json", "compact", "maxInline"] as const;
 export const lookupFlags = ["config", "ext", "trustProject"] as const;
-const sessionFlags = [
+export const sessionFlags = [
   ...lookupFlags,
   "timeout",
   "answer",
   "keepAlive",
   "session",
-  "readOnly",
+  { tolerated: "readOnly" },
   "allowHttp",
   "protocol",
   "trace",
@@ -88,21 +91,29 @@ const sessionFlags = [
   "sampling",
 ] as const;
 export const connectionFlags = [...sessionFlags, "header"] as const;
-export const callFlags = [...sessionFlags, "locked"] as const;
+export const callFlags = [...sessionFlags, "readOnly", "locked"] as const;
 export const declaredFlags = [...printingFlags, "ext"] as const;
 
-/** The global flags of a command that names these. */
-export function honouredFlags(named: readonly GlobalFlagKey[] = printingFlags): OptionTable {
-  const keys: readonly string[] = [...named, "verbose", "help"];
+/** The global flags that a command with these uses does not refuse. */
+export function acceptedFlags(uses: readonly FlagUse[] = printingFlags): OptionTable {
+  const keys = [...uses.map((use) => (typeof use === "string" ? use : use.tolerated)), "verbose", "help"];
   return Object.fromEntries(Object.entries(globalFlags).filter(([key]) => keys.includes(key)));
 }
 
+/** The global flags that have an effect on a command, which are those that help and completion offer. */
+export function honouredFlags(command: { globalFlags?: readonly FlagUse[]; kind?: string }): OptionTable {
+  const flags = acceptedFlags(command.globalFlags?.filter((use) => typeof use === "string"));
+  if (command.kind !== "declared" || !flags.maxInline) return flags;
+  const description = "With --compact, larger text goes to a file (default 16384)";
+  return { ...flags, maxInline: { ...flags.maxInline, description } };
+}
+
 /** Someone who passes `--read-only` or `--config` counts on it, so a command must not pass over one. */
-export function refuseIgnoredFlags(given: GlobalFlags, honoured: OptionTable, command: string): void {
+export function refuseIgnoredFlags(given: GlobalFlags, accepted: OptionTable, command: string): void {
   // A command that takes no such limit prints all its data, as "none" asks.
   const asked = { ...given, maxInline: given.maxInline === "none" ? undefined : given.maxInline };
   for (const [key, option] of Object.entries(globalFlags)) {
-    if (asked[key as GlobalFlagKey] === undefined || key in honoured) continue;
+    if (asked[key as GlobalFlagKey] === undefined || key in accepted) continue;
     throw new McpcmdError(
       "USAGE_ERROR",
       `${flagOf(key, option)} has no effect on "${command}". Leave it out.`,

@@ -13,6 +13,9 @@ const FIRST_STEPS = [
   "mcpcmd help tools call",
 ];
 
+/** Longer choices go in a flag's description, since the widest flag sets the column for all. */
+const WIDEST_CHOICES = 30;
+
 const FROM_EXTENSIONS = "From your extensions";
 const SECTIONS: Record<string, string[]> = {
   "Use servers": ["tools", "resources", "prompts", "tasks", "skills", "serve"],
@@ -35,8 +38,8 @@ export interface CommandHelp {
   /** What the operands of a declared command take. */
   operands?: OptionHelp[];
   options: OptionHelp[];
-  /** The names of the global flags that it honours. */
-  globalOptions: string[];
+  /** The global flags that it honours. */
+  globalOptions: OptionHelp[];
   output: string;
   /** The error codes behind each exit status. */
   exitCodes: Record<string, string[]>;
@@ -95,7 +98,7 @@ function describeCommand(path: string[], command: Command): CommandHelp {
       ? describeOptions(Object.fromEntries(command.operands.entries()))
       : undefined,
     options: describeOptions(options),
-    globalOptions: describeOptions(honouredFlags(command.globalFlags)).map(({ name }) => name),
+    globalOptions: describeOptions(honouredFlags(command)),
     output,
     exitCodes: statuses,
   };
@@ -118,16 +121,18 @@ export function optionRow({
   choices,
   default: fallback,
 }: OptionHelp): string[] {
-  const value =
-    placeholder ?? choices?.map(toText).join("|") ?? (type === "list" ? "VALUE" : type.toUpperCase());
+  const words = choices?.map(toText);
+  const inline = !placeholder && words && words.join("|").length <= WIDEST_CHOICES ? words.join("|") : "";
+  const value = placeholder ?? (inline || (type === "list" ? "VALUE" : type.toUpperCase()));
   const notes = [
     required && "required",
     type === "list" && "repeatable",
     fallback !== undefined && `default ${toText(fallback)}`,
+    !inline && words && `one of ${words.join(", ")}`,
   ];
   const note = notes.filter(Boolean).join(", ");
   return [
-    type === "bool" || (!name.startsWith("-") && !choices) ? name : `${name} ${value}`,
+    type === "bool" || (!name.startsWith("-") && !inline) ? name : `${name} ${value}`,
     [description, note && `(${note})`].filter(Boolean).join(" "),
   ];
 }
@@ -176,7 +181,7 @@ function teamPage(
   { name, extension }: TeamCli,
   commands: readonly CommandHelp[],
 ): string {
-  const honoured = new Set(commands.flatMap(({ globalOptions }) => globalOptions));
+  const honoured = new Set(commands.flatMap(({ globalOptions }) => globalOptions.map(({ name }) => name)));
   const flags = describeOptions(globalFlags).filter(({ name }) => honoured.has(name));
   return page(terminal, extension.description ?? name, {
     Usage: [[`${name} <command> [flags]`]],
@@ -202,12 +207,13 @@ function commandPage(
     exitCodes: statuses,
   }: CommandHelp,
 ): string {
-  const shared = describeOptions(globalFlags).filter(({ name }) => globalOptions.includes(name));
   return page(terminal, description, {
     Usage: [[usage]],
     Arguments: operands.map(optionRow),
     Flags: options.map(optionRow),
-    "Shared flags": shared.filter(({ name }) => !options.some((own) => own.name === name)).map(optionRow),
+    "Shared flags": globalOptions
+      .filter(({ name }) => !options.some((own) => own.name === name))
+      .map(optionRow),
     Output: [[output]],
     "Exit codes": Object.entries(statuses).map(([status, codes]) => [status, codes.join(", ") || "Success"]),
     Examples: examples.map((example) => [example]),

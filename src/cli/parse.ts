@@ -5,10 +5,10 @@ import { flagOf, readOptions } from "../formats/options.ts";
 import { type Argv, checkOperands, splitArgv, takesCommandLine } from "./argv.ts";
 import type { Command, CommandKind, CommandSources, Context, Invocation, Outcome } from "./command.ts";
 import {
+  acceptedFlags,
   type GlobalFlags,
   globalFlags,
   hideableFlags,
-  honouredFlags,
   readGlobalFlags,
   refuseIgnoredFlags,
 } from "./global-flags.ts";
@@ -108,7 +108,7 @@ function readInvocation(
   const operands = [...argv.positionals.slice(path.length), ...(takesCommandLine(usage) ? [] : argv.rest)];
   try {
     if (argv.error) throw argv.error();
-    refuseIgnoredFlags(flags, honouredFlags(command.globalFlags), path.join(" "));
+    refuseIgnoredFlags(flags, acceptedFlags(command.globalFlags), path.join(" "));
     checkOperands(usage, operands);
     if (flags.header && !/^https?:/i.test(operands[0] ?? ""))
       throw new McpcmdError(

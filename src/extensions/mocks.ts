@@ -99,13 +99,16 @@ export function createMock(options: JsonObject, answer: Answer, redactor: Redact
   return { when: redactor.data(when), ...redactor.data(answer) };
 }
 
-/** Saves mocks in a file, each in place of one for the same options. The rest of the file stays as it is. */
+/**
+ * Saves mocks in a file, each in place of one for the same options. The rest of the file stays as it is.
+ * Gives whether any took the place of an earlier one.
+ */
 export function recordMocks(
   path: string,
   command: string,
   recorded: readonly Mock[],
   environment: Environment,
-): Promise<void> {
+): Promise<boolean> {
   return withLock(join(environment.stateDir, "recording"), environment, () => {
     const text = readText(path, limits.manifestBytes);
     const document = parseJsonc(text, path);
@@ -128,10 +131,14 @@ export function recordMocks(
       throw limitExceeded(`With this answer, ${path}`, limits.manifestBytes);
     }
     writeAtomically(path, edited, { mode: statSync(path).mode });
-    const subject = changed.length === 1 ? "the answer" : `${changed.length} answers`;
-    const replaced = changed.length === 1 && first < earlierCount ? ", in place of an earlier one" : "";
-    environment.notice(`Recorded ${subject} in ${path}${replaced}.`);
+    return changed.some((position) => position < earlierCount);
   });
+}
+
+export function describeRecording(path: string, count: number, hasReplaced: boolean): string {
+  const [subject, earlier] =
+    count === 1 ? ["the answer", "an earlier one"] : [`${count} answers`, "earlier ones"];
+  return `Recorded ${subject} in ${path}${hasReplaced ? `, in place of ${earlier}` : ""}.`;
 }
 
 function readMocks(document: Document, command: string): Mock[] {

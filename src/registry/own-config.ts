@@ -40,11 +40,21 @@ export function removeServer(name: string, environment: Environment): Promise<Se
     const config = servers.get(name);
     if (!config) {
       const message = `No server named "${name}" is in ${path}, the only file that mcpcmd changes.`;
+      const others = await otherFilesDefining(name, environment);
+      if (others.length > 0)
+        throw new McpcmdError("SERVER_NOT_FOUND", `${message} Remove it from ${others.join(" and ")}.`);
       throw unknownName("SERVER_NOT_FOUND", message, name, servers.keys(), remediation("servers", "list"));
     }
     writeAtomically(path, editJsonc(text, ["mcpServers", name], undefined));
     return describeOwn(name, config, path);
   });
+}
+
+async function otherFilesDefining(reference: string, environment: Environment): Promise<string[]> {
+  const { hosts } = await import("./hosts/index.ts");
+  const { definitions } = await scan(hosts, environment);
+  const meant = definitions.filter(({ id, name }) => reference === name || reference === id);
+  return [...new Set(meant.flatMap(({ sources }) => sources.map(({ path }) => path)))];
 }
 
 /** A file that is broken as a whole is never edited. One bad entry does not prevent an edit. */

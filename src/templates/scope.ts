@@ -94,8 +94,7 @@ export class Scope {
       const name = rootOf(path);
       if (this.#valuesFor(name).has(name)) return read(this.#follow(path, true));
       const variable = this.#options.variables && variableNameOf(path);
-      if (!variable)
-        throw new McpcmdError("STEP_FAILED", `{${name}} has no value, because its step was skipped.`);
+      if (!variable) throw unfitValue(`{${name}} has no value, because its step was skipped.`);
       const value = this.lookUp(path);
       if (value === undefined)
         throw new McpcmdError("CONFIG_UNRESOLVED", `The variable ${variable} is not set.`);
@@ -132,10 +131,7 @@ export class Scope {
       if (value !== undefined || !isFieldRequired) continue;
       const hint = isObject(holder) ? didYouMean(suggest(key, Object.keys(holder))) : "";
       const reached = [name, ...keys.slice(0, depth)].join(".");
-      throw new McpcmdError(
-        "STEP_FAILED",
-        `{${reached}} has no field "${key}": it is ${describeKind(holder)}.${hint}`,
-      );
+      throw unfitValue(`{${reached}} has no field "${key}": it is ${describeKind(holder)}.${hint}`);
     }
     return value;
   }
@@ -146,6 +142,11 @@ export class Scope {
     const structure = this.structureOf(textFormOf(value));
     return typeof structure === "string" ? value : structure;
   }
+}
+
+/** A value is not what its template needs. It would be the same in a resumed run, so the file must change. */
+export function unfitValue(message: string): McpcmdError {
+  return new McpcmdError("STEP_FAILED", message, { needsEdit: true });
 }
 
 function hasField(holder: unknown, key: string): holder is object {

@@ -77,6 +77,7 @@ export function parseStructure(text: string): unknown {
 
 /**
  * The part of a result that a mode asks for. `notice` is told of the blocks that the mode `text` leaves out.
+ * `redact` is applied to whatever a notice or an error quotes from the result.
  *
  * @example
  * const value = selectResult(await session.callTool("add", { a: 2, b: 3 }), "auto");
@@ -85,18 +86,21 @@ export function selectResult(
   result: JsonObject,
   mode: ResultMode,
   notice?: (message: string) => void,
+  redact: (text: string) => string = (text) => text,
 ): unknown {
+  // A secret that is cut in two can no longer be recognized.
+  const quote = (text: string): string => redact(text).slice(0, QUOTED_CHARACTERS);
   const { structuredContent } = result;
   const blocks = blocksOf(result);
   const keys = Object.keys(unknownFieldsOf(result));
   // An empty text would hide the data that a faulty server has put under keys of its own.
   if (mode !== "structured" && keys.length > 0 && blocks.length === 0 && structuredContent === undefined) {
     if (mode === "auto") return result;
-    throw missingPartError("content", result, `It has only ${keys.join(", ")}.`);
+    throw missingPartError("content", result, quote(`It has only ${keys.join(", ")}.`));
   }
   switch (mode) {
     case "text":
-      return allText(result, notice);
+      return allText(result, quote, notice);
     case "content":
       return blocks;
     case "auto":
@@ -107,7 +111,7 @@ export function selectResult(
       throw missingPartError(
         "structured content",
         result,
-        textOf(result) && `Its text is: ${textOf(result)}`,
+        textOf(result) && `Its text is: ${quote(textOf(result))}`,
       );
     }
   }
@@ -122,7 +126,11 @@ export function describeBlock(outer: JsonObject): string {
 }
 
 /** The text blocks, the text of embedded resources and the URIs of links. */
-function allText(result: JsonObject, notice?: (message: string) => void): string {
+function allText(
+  result: JsonObject,
+  quote: (text: string) => string,
+  notice?: (message: string) => void,
+): string {
   const texts: string[] = [];
   const leftOut: JsonObject[] = [];
   const blocks = blocksOf(result);
@@ -137,13 +145,14 @@ function allText(result: JsonObject, notice?: (message: string) => void): string
   if (blocks.length === 0 && result.structuredContent !== undefined) {
     throw missingPartError("text", result, "It has only structured content.");
   }
-  if (described && texts.length === 0) throw missingPartError("text", result, `It has only ${described}.`);
-  if (described) notice?.(`Left out, as it is not text: ${described.slice(0, QUOTED_CHARACTERS)}`);
+  if (described && texts.length === 0)
+    throw missingPartError("text", result, `It has only ${quote(described)}.`);
+  if (described) notice?.(`Left out, as it is not text: ${quote(described)}`);
   return texts.join("\n");
 }
 
 /** With `--result`, a failure prints no data, so the message quotes what the result has instead. */
 function missingPartError(part: string, result: JsonObject, instead: string): McpcmdError {
-  const message = `The call ran, but its result has no ${part}. ${instead.slice(0, QUOTED_CHARACTERS)}`;
+  const message = `The call ran, but its result has no ${part}. ${instead}`;
   return new McpcmdError("MCP_PROTOCOL_ERROR", message.trimEnd(), {}, result);
 }

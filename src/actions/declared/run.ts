@@ -208,9 +208,10 @@ export class CommandRun {
   async #record(options: JsonObject, answer: Answer, isError?: true): Promise<void> {
     const { document, name } = this.#command;
     try {
-      const { createMock, recordMocks } = await import("../../extensions/mocks.ts");
+      const { createMock, describeRecording, recordMocks } = await import("../../extensions/mocks.ts");
       const mock = createMock(options, answer, this.#secrets.toRedactor());
-      await recordMocks(document.path, name, [{ ...mock, isError }], this.#environment);
+      const hasReplaced = await recordMocks(document.path, name, [{ ...mock, isError }], this.#environment);
+      this.#environment.notice(describeRecording(document.path, 1, hasReplaced));
     } catch (error) {
       throw toMcpcmdError(error).withData(answer);
     }

@@ -1,5 +1,5 @@
 /** A step's `when`. It may guard a write, so a value that is neither clearly true nor clearly false is an error. */
-import { exitCodes, McpcmdError } from "../../base/errors.ts";
+import { exitCodes } from "../../base/errors.ts";
 import {
   isObject,
   isSameJson,
@@ -9,7 +9,7 @@ import {
   textFormOf,
 } from "../../base/json.ts";
 import { BRACE, placeholdersIn, soleExpression } from "../../formats/template.ts";
-import { describeKind, type Scope } from "../../templates/scope.ts";
+import { describeKind, type Scope, unfitValue } from "../../templates/scope.ts";
 import type { Condition } from "./pipeline-schema.ts";
 
 // Models write "No.", "**No**" and "`false`". To a programmer, "!true" is the opposite of true.
@@ -24,8 +24,7 @@ export function holds(condition: Condition, scope: Scope): boolean {
     const truth = truthOf(value);
     if (truth !== undefined) return truth;
     const kind = describeKind(scope.structureOf(textFormOf(value)));
-    throw new McpcmdError(
-      "STEP_FAILED",
+    throw unfitValue(
       `when: ${template} is ${kind}, and no clear yes, no, true or false. Name the field to test, or write ` +
         `{present: "${template}"} or {equals: ["${template}", "TEXT"]}, or put one inside {not: …}.`,
     );

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Environment } from "../../base/environment.ts";
+import { McpcmdError, tryOrUndefined } from "../../base/errors.ts";
 import { remediation } from "../../base/shell.ts";
 import { unknownName } from "../../base/suggest.ts";
 
@@ -20,6 +21,25 @@ export function savedPipelines(environment: Environment): string[] {
   const folder = pipelinesFolder(environment);
   const files = existsSync(folder) ? readdirSync(folder) : [];
   return files.filter((file) => EXTENSION.test(file)).map(withoutExtension);
+}
+
+/** For a folder, the pipelines in and below it, in order of name. Any other reference stands for itself. */
+export function pipelinesAt(reference: string, environment: Environment): string[] {
+  const path = tryOrUndefined(() => locatePipeline(reference, environment));
+  if (!path || !statSync(path).isDirectory()) return [reference];
+  const files = yamlFilesBelow(path).sort();
+  if (files.length === 0) throw new McpcmdError("CONFIG_INVALID", `There is no pipeline file in ${path}.`);
+  return files.map((file) => join(reference, file));
+}
+
+/** Hidden files and installed packages are not the user's pipelines. */
+function yamlFilesBelow(folder: string): string[] {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const { name } = entry;
+    if (name.startsWith(".") || name === "node_modules") return [];
+    if (entry.isDirectory()) return yamlFilesBelow(join(folder, name)).map((file) => join(name, file));
+    return EXTENSION.test(name) ? name : [];
+  });
 }
 
 /**

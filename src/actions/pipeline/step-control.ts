@@ -1,11 +1,11 @@
 /** What any type of step can have: `when`, `for_each`, `retry`, `on_error` and `expect`. */
 
-import { type ErrorCode, McpcmdError, toMcpcmdError } from "../../base/errors.ts";
+import { type ErrorCode, type McpcmdError, toMcpcmdError } from "../../base/errors.ts";
 import { asArray, textFormOf, withTextForm } from "../../base/json.ts";
 import { abortReason, pause } from "../../base/waiting.ts";
 import { BRACE } from "../../formats/template.ts";
 import { referencesIn, rootOf } from "../../templates/references.ts";
-import { describeKind, type Scope } from "../../templates/scope.ts";
+import { describeKind, type Scope, unfitValue } from "../../templates/scope.ts";
 import { holds } from "./condition.ts";
 import { expectationTemplate, requireExpected } from "./expectation.ts";
 import { mayFail, type Step } from "./pipeline.ts";
@@ -136,7 +136,7 @@ async function withRetry(
 function toList(value: unknown, scope: Scope): unknown[] {
   const items = Array.isArray(value) ? value : scope.structureOf(textFormOf(value));
   if (Array.isArray(items)) return items;
-  throw new McpcmdError("STEP_FAILED", `for_each needs a list, but its value is ${describeKind(items)}.`);
+  throw unfitValue(`for_each needs a list, but its value is ${describeKind(items)}.`);
 }
 
 /**

@@ -7,7 +7,7 @@ import type { Session } from "../../client/session.ts";
 import { MOCK } from "../../runners/provider-store.ts";
 import { askProvider } from "../../runners/providers.ts";
 import { findOutputProblem } from "../../tools/output-schema.ts";
-import { textOf } from "../../tools/results.ts";
+import { selectResult, textOf } from "../../tools/results.ts";
 import { isIdempotent, isReadOnly } from "../../tools/tool.ts";
 import type { Call } from "../action.ts";
 import type { Write } from "./journal/journal.ts";
@@ -36,7 +36,7 @@ export class StepExecutor {
   }
 
   async execute(step: RequestStep | StepOf<"code">, run: StepRun): Promise<unknown> {
-    const { runtime, options } = this.#context;
+    const { runtime, options, secrets } = this.#context;
     const { journal, key } = run;
     if (step.type === "code") return journal.once(key, (begin) => this.#runCode(step, { ...run, begin }));
 
@@ -46,7 +46,13 @@ export class StepExecutor {
     if (step.type === "program") return programResult(textOf(answer));
     const { media } = options;
     const saved = media ? await journal.once(`${key}/saved`, async () => media.save(answer)) : answer;
-    return toolResult(saved, step.result_mode ?? "auto", runtime.environment.notice);
+    try {
+      const redact = (text: string): string => secrets.data(text);
+      const selected = selectResult(saved, step.result_mode ?? "auto", runtime.environment.notice, redact);
+      return toolResult(saved, selected);
+    } catch (error) {
+      throw toMcpcmdError(error).with({ needsEdit: true });
+    }
   }
 
   async #answer(step: RequestStep, attempt: Attempt): Promise<JsonObject> {

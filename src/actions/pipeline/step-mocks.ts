@@ -8,7 +8,7 @@ import { limits } from "../../base/limits.ts";
 import type { Redactor } from "../../base/redaction/redactor.ts";
 import { toAnswer } from "../../extensions/answer.ts";
 import type { Mock } from "../../extensions/manifest-schema.ts";
-import { createMock, MockList, recordMocks } from "../../extensions/mocks.ts";
+import { createMock, describeRecording, MockList, recordMocks } from "../../extensions/mocks.ts";
 import type { Document } from "../../formats/document.ts";
 import { parseJsonc } from "../../formats/jsonc.ts";
 import { keyOf } from "../../formats/options.ts";
@@ -46,14 +46,18 @@ export class StepMocks {
   /** The calls have been made, so mocks that cannot be saved are only reported. */
   async save(environment: Environment): Promise<void> {
     for (const [path, byName] of this.#recorded) {
+      let count = 0;
+      let hasReplaced = false;
       for (const [name, mocks] of byName) {
         try {
           if (!existsSync(path)) writeFileSync(path, "{}\n");
-          await recordMocks(path, name, mocks, environment);
+          if (await recordMocks(path, name, mocks, environment)) hasReplaced = true;
+          count += mocks.length;
         } catch (error) {
           environment.notice(`The answer to ${name} was not recorded: ${messageOf(error)}`);
         }
       }
+      if (count > 0) environment.notice(describeRecording(path, count, hasReplaced));
     }
   }
 }

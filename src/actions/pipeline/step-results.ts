@@ -1,6 +1,6 @@
 /** The values that steps give, and what each counts as where text is wanted. */
 import { isObject, type JsonObject, textFormOf, withTextForm } from "../../base/json.ts";
-import { type ResultMode, selectResult, textOf } from "../../tools/results.ts";
+import { textOf } from "../../tools/results.ts";
 
 export function promptResult(output: string, provider: string): JsonObject {
   return withTextForm({ output, provider }, output);
@@ -11,9 +11,8 @@ export function programResult(stdout: string): string {
   return stdout.indexOf("\n") === stdout.length - 1 ? stdout.replace(/\r?\n/, "") : stdout;
 }
 
-/** Many servers send their text again as structured content, as in `{content: TEXT}`. That counts as the text. */
-export function toolResult(result: JsonObject, mode: ResultMode, notice: (message: string) => void): unknown {
-  const value = selectResult(result, mode, notice);
+/** The value selected from a result. Many servers send their text again as structured content, as in `{content: TEXT}`. That counts as the text. */
+export function toolResult(result: JsonObject, value: unknown): unknown {
   if (!isWrapper(value)) return value;
   const [field] = Object.values(value);
   return field === textOf(result) ? withTextForm({ ...value }, field) : value;

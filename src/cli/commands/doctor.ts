@@ -2,6 +2,7 @@ import type { Call } from "../../actions/action.ts";
 import { createApp } from "../../app/app.ts";
 import { StrayOutput } from "../../app/stray-output.ts";
 import { type SurveyResult, survey } from "../../app/survey.ts";
+import { counted } from "../../base/counted.ts";
 import { type ErrorCode, McpcmdError } from "../../base/errors.ts";
 import { remediation, shellLine } from "../../base/shell.ts";
 import type { Session } from "../../client/session.ts";
@@ -116,8 +117,7 @@ async function checkServers(servers: readonly Server[], context: Context): Promi
 async function examine(session: Session, stdout: StrayOutput, call: Call): Promise<CheckResult> {
   const { server, info } = session;
   const tools = await session.listTools(call);
-  const { length } = tools;
-  const message = `Connected with protocol ${info.protocolVersion}: ${length} ${length === 1 ? "tool" : "tools"}.`;
+  const message = `Connected with protocol ${info.protocolVersion}: ${counted(tools.length, "tool")}.`;
   const errors = [...stdout.findings(session), ...checkTools(tools)].filter(
     ({ severity }) => severity === "error",
   );

@@ -6,7 +6,7 @@ export default defineCommand({
   usage: "[command...]",
   description: "Show help.\nIt reads no server config and uses no network.",
   examples: ["mcpcmd help tools call", "mcpcmd help --json"],
-  globalFlags: ["pretty", "json", "compact", "ext"],
+  globalFlags: ["json", "ext", { tolerated: "pretty" }, { tolerated: "compact" }],
   output: "Text or, with --json, {version, commands, globalOptions}.",
   async run({ operands }, context) {
     let found = await lookUp(operands, context.commands);

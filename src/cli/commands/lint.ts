@@ -1,4 +1,5 @@
 import { type LintReport, lintServer } from "../../app/lint.ts";
+import { counted } from "../../base/counted.ts";
 import { McpcmdError } from "../../base/errors.ts";
 import { withTimeout } from "../../base/waiting.ts";
 import { summarize } from "../../registry/server.ts";
@@ -57,6 +58,6 @@ function reportView(terminal: Terminal, { findings, context }: LintReport): stri
           `${terminal.style(styles[severity], severity)} ${terminal.style("bold", subjects.join(", "))} ${terminal.style("dim", `[${rule}]`)}\n  ${printable(`${message} ${repair}`)}`,
       );
   });
-  const size = `${context.tools} tools take about ${context.approximateTokens} tokens of a model's context.`;
+  const size = `${counted(context.tools, "tool")} ${context.tools === 1 ? "takes" : "take"} about ${context.approximateTokens} tokens of a model's context.`;
   return [...blocks, size].join("\n");
 }

@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { pipelinesAt } from "../../actions/pipeline/locate.ts";
 import { runTest, type TestReport } from "../../actions/pipeline/test-run.ts";
 import { createApp } from "../../app/app.ts";
 import { McpcmdError } from "../../base/errors.ts";
@@ -8,7 +9,7 @@ import { abortReason } from "../../base/waiting.ts";
 import { fileError } from "../../platform/files.ts";
 import { createCall } from "../call.ts";
 import { type Context, defineCommand } from "../command.ts";
-import { callFlags, declaredFlags } from "../global-flags.ts";
+import { callFlags } from "../global-flags.ts";
 import { junitReport } from "../output/junit.ts";
 import { printable, type Terminal } from "../output/terminal.ts";
 import { allowTimeForFinally, providerOption } from "./run-shared.ts";
@@ -17,13 +18,13 @@ export default defineCommand({
   kind: "declared",
   usage: "<pipeline> [pipeline...]",
   description: `Run pipelines as tests, and check each step's "expect".
-Every file runs, with servers of its own. A result that breaks its tool's output schema fails too.`,
+A folder stands for the YAML files in and below it. Every file runs, with servers of its own. A result that breaks its tool's output schema fails too.`,
   options: {
     junit: { type: "string", placeholder: "FILE", description: "Write a JUnit report" },
     provider: providerOption,
   },
-  examples: ["mcpcmd test tests/*.yaml", "mcpcmd test tests/*.yaml --junit report.xml --trust-project"],
-  globalFlags: [...declaredFlags, ...callFlags, "mock"],
+  examples: ["mcpcmd test tests", "mcpcmd test tests/*.yaml --junit report.xml --trust-project"],
+  globalFlags: ["json", "compact", "maxInline", ...callFlags, "mock", { tolerated: "pretty" }],
   output: "A line for each file or, with --json, an envelope whose data is {tests}.",
 
   async run({ operands, options: { junit, provider } }, context) {
@@ -32,7 +33,7 @@ Every file runs, with servers of its own. A result that breaks its tool's output
     if (junit !== undefined) writeReport(junit, "", context);
     allowTimeForFinally(context);
     const tests: TestReport[] = [];
-    for (const file of operands) {
+    for (const file of operands.flatMap((operand) => pipelinesAt(operand, environment))) {
       if (environment.signal.aborted) break;
       const own = createApp(environment, app.options);
       const report = await runTest(file, own, { ...createCall(context), provider }).finally(() =>

@@ -12,7 +12,7 @@ import { redactTool } from "../../tools/secrets.ts";
 import { createCall } from "../call.ts";
 import { type Context, defineCommand } from "../command.ts";
 import { toTarget } from "../connect.ts";
-import { callFlags } from "../global-flags.ts";
+import { sessionFlags } from "../global-flags.ts";
 
 export default defineCommand({
   usage: "[server...] [-- command...]",
@@ -26,7 +26,7 @@ With them in a project, the compiler checks each call through the library's \`to
     },
   },
   examples: ["mcpcmd types demo > mcp.d.ts", "mcpcmd types --locked --check mcp.d.ts"],
-  globalFlags: [...callFlags, "compact"],
+  globalFlags: [...sessionFlags, "locked", { tolerated: "compact" }],
   output: "The declarations. A stale file is SCHEMA_CHANGED.",
   async run({ operands, commandLine, options: { check } }, context) {
     const { environment, flags } = context;

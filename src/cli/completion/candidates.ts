@@ -32,7 +32,7 @@ async function candidatesAfter(
   if (general.error) throw general.error;
   const found = { ...general, command: specialized(general, positionals, context.environment) };
   const own = found.command?.options ?? {};
-  const flags = optionsByFlag(found.command ? honouredFlags(found.command.globalFlags) : globalFlags, own);
+  const flags = optionsByFlag(found.command ? honouredFlags(found.command) : globalFlags, own);
 
   const awaitingValue = flags.get(before.at(-1) ?? "");
   if (awaitingValue && awaitingValue.type !== "bool") return valuesOf(awaitingValue, context);

@@ -1,4 +1,5 @@
 /** What `--compact` prints. */
+import { counted } from "../../base/counted.ts";
 import type { McpcmdError } from "../../base/errors.ts";
 import { asObject, isObject, type JsonObject } from "../../base/json.ts";
 import { blocksOf, parseStructure } from "../../tools/results.ts";
@@ -69,7 +70,7 @@ async function withinLimit(parts: readonly unknown[], { flags, environment }: Co
   const json = isText ? parseStructure(text) : structure;
   const file = await spill(content, environment, json === undefined ? "txt" : "json");
   if (!file) return text;
-  const size = `${Buffer.byteLength(content)} bytes, ${countLines(content)} lines`;
+  const size = `${Buffer.byteLength(content)} bytes, ${counted(countLines(content), "line")}`;
   const shape = json === undefined ? "text" : `JSON ${shapeOf(json)}`;
   return `${startOf(text, Math.min(limit, START_BYTES))}\n[Cut. All of it (${size}, ${shape}) is in ${file.path}]`.trimStart();
 }

@@ -1,3 +1,4 @@
+import { counted } from "../../base/counted.ts";
 import { asObject, type JsonObject, toText } from "../../base/json.ts";
 import { shellLine } from "../../base/shell.ts";
 import type { ServerConfig } from "../../registry/config-schema.ts";
@@ -60,7 +61,7 @@ export function lockView(
   title: string,
   servers: readonly { name: string; tools: number }[],
 ): string {
-  const rows = servers.map(({ name, tools }) => [name, tools === 1 ? "1 tool" : `${tools} tools`]);
+  const rows = servers.map(({ name, tools }) => [name, counted(tools, "tool")]);
   return `${printable(title)}\n${table(terminal, rows, { indent: "  " })}`;
 }
 

@@ -4,6 +4,7 @@ import {
   validateHostHeader,
   validateOriginHeader,
 } from "@modelcontextprotocol/server";
+import { GATEWAY_REALM } from "../../auth/challenge.ts";
 import { rpcCodes } from "../../client/connection.ts";
 import type { HttpOptions } from "./http-options.ts";
 import { errorResponse } from "./messages.ts";
@@ -31,7 +32,9 @@ export function createAccessCheck(options: HttpOptions): (headers: Headers) => R
     if (!origin.ok) return refuse(403, `${origin.message}. To accept it, serve with --allow-host.`);
     if (options.token === undefined || isSameToken(headers.get("authorization") ?? "", options.token)) return;
     const message = 'Send the token of this gateway, as "Authorization: Bearer TOKEN".';
-    return refuse(401, message, { "www-authenticate": 'Bearer error="invalid_token"' });
+    return refuse(401, message, {
+      "www-authenticate": `Bearer realm="${GATEWAY_REALM}", error="invalid_token"`,
+    });
   };
 }
 

@@ -45,6 +45,7 @@ export class Gateway implements Responder {
     this.#resources = new Resources(this.#upstreams, notify);
     this.#tasks = new Tasks(this.#upstreams);
     const tools = new Tools(options, this.#upstreams, this.#tasks, app);
+    void tools.reportUnmatchedGlobs();
     this.#servedTools = options.search
       ? import("./search-tools.ts").then(({ SearchTools }) => new SearchTools(tools, this.#upstreams, app))
       : tools;

@@ -1,6 +1,6 @@
 import type { App } from "../../app/app.ts";
 import { McpcmdError } from "../../base/errors.ts";
-import { matchesAnyGlob } from "../../base/glob.ts";
+import { matchesAnyGlob, matchesGlob } from "../../base/glob.ts";
 import { asObject, type JsonObject, toText } from "../../base/json.ts";
 import { isReadOnlyMode } from "../../base/modes.ts";
 import { withTimeout } from "../../base/waiting.ts";
@@ -57,6 +57,23 @@ export class Tools {
       ...tools.filter(({ name }) => !this.#actions.has(name)),
       ...actions.flatMap((tool) => tool ?? []),
     ];
+  }
+
+  /** A mistyped `allow` glob would only seem to be a server without tools. */
+  async reportUnmatchedGlobs(): Promise<void> {
+    if (this.#allow.length === 0) return;
+    await Promise.all(this.#upstreams.all.map(({ started }) => started));
+    // The glob may be for a server that is down, which has a notice of its own.
+    if (this.#upstreams.outages.length > 0) return;
+    const listed = await this.#upstreams.listNamed("tools/list");
+    const names = [
+      ...listed.flatMap(({ upstream, name }) => globNames(upstream.label, name)),
+      ...[...this.#actions.values()].flatMap(({ name, ownName }) => [name, ownName]),
+    ];
+    for (const glob of this.#allow) {
+      if (!names.some((name) => matchesGlob(glob, name)))
+        this.#app.environment.notice(`--allow "${glob}" matches no tool that can be served.`);
+    }
   }
 
   async call(params: JsonObject, call: ClientCall, indirect?: IndirectCall): Promise<JsonObject> {

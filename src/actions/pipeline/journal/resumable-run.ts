@@ -152,7 +152,9 @@ export class ResumableRun<Settings> {
       if (!isWorthKeeping && !this.earlier) file.remove();
       const canGoOn = isWorthKeeping && file.isOpen;
       file.release();
-      if (!canGoOn) throw error;
+      // A resume would fail in the same way before an edit, and be refused after it.
+      const needsEdit = error.details.needsEdit || error.code === "INVALID_ARGUMENTS";
+      if (!canGoOn || needsEdit) throw error;
       const resume = remediation("run", "--resume", file.id);
       const afterRepair = { message: `${error.message}\nOnce that is mended: ${resume.remediation.command}` };
       throw error.with({ runId: file.id, ...(error.details.remediation ? afterRepair : resume) });

@@ -32,6 +32,7 @@ A provider is any command that reads the prompt on stdin and prints the answer. 
     const cwd = pointsInto(environment.cwd, { command, args }) ? environment.cwd : undefined;
     const provider = { command, args, cwd, description };
     await addProvider(name, provider, { replace: force }, environment);
-    return { data: { provider: describeProvider(name, provider) }, view: () => `Added ${name}.` };
+    const folder = cwd === undefined ? "" : ` It always starts in ${cwd}.`;
+    return { data: { provider: describeProvider(name, provider) }, view: () => `Added ${name}.${folder}` };
   },
 });

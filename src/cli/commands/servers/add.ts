@@ -20,6 +20,7 @@ import { printingFlags, timeoutMsOf } from "../../global-flags.ts";
 const authOptions = {
   auth: {
     type: "string",
+    placeholder: "TYPE",
     choices: ["oauth", "client_credentials", "private_key_jwt", "workload_identity", "bearer", "none"],
     description: "How to sign in; oauth if another of these flags is given",
   },
@@ -100,9 +101,10 @@ export default defineCommand({
     const fault = findConfigProblem(config);
     if (fault) throw usageError(`The ${fault.key || "definition"} ${fault.message}`);
     const server = await addServer(name, config, { replace: given.force === true }, context.environment);
+    const folder = config.cwd === undefined ? "" : ` It always starts in ${config.cwd}.`;
     return {
       data: { server },
-      view: () => `Added ${name}. Try: mcpcmd tools list ${name} --pretty`,
+      view: () => `Added ${name}.${folder} Try: mcpcmd tools list ${name} --pretty`,
     };
   },
 });

@@ -9,7 +9,7 @@ import { prepareDelivery, resultOptions } from "../../result-output.ts";
 export default defineCommand({
   usage: "<server> <tool> [pairs...] [-- command...]",
   description: `Call a tool.
-Give its arguments as pairs, with --input or --input-file, or as JSON on stdin. In a pair, key=value takes its type from the tool's schema, key:=json is strict JSON, and key@=path is a file's text, or with - stdin's. A repeated key fills an array, and a.b=1 a nested key. With a server and a tool, --help shows that tool. A tool that runs as a task is followed to its result.`,
+Give its arguments as pairs, with --input or --input-file, or as JSON on stdin. Beside pairs or --input, JSON on stdin is not read. In a pair, key=value takes its type from the tool's schema, key:=json is strict JSON, and key@=path is a file's text, or with - stdin's. A repeated key fills an array, and a.b=1 a nested key. With a server and a tool, --help shows that tool. A tool that runs as a task is followed to its result.`,
   options: {
     ...inputOptions,
     unchecked: { type: "bool", description: "Send the arguments as they are, also to an unlisted tool" },
