@@ -1,4 +1,5 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { builtinModules } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { BunPlugin } from "bun";
@@ -6,27 +7,24 @@ import { leanSdk } from "./lean-sdk.ts";
 
 /** Bun puts the words of `BUN_OPTIONS` after the executable's own flags. After this one, they mean nothing. */
 const END_OF_FLAGS = "--";
-const EMPTY_FILE = process.platform === "win32" ? "NUL" : "/dev/null";
 
-/** Machine code starts fastest, but can be built only on the platform that will run it. */
-const native = {
-  aot: true,
-  // Extensions' transforms and pipelines' code steps are users' own files.
-  aotAllowCodeFromDisk: true,
-  functionSource: false,
-  // With code from disk, Bun ignores `autoloadTsconfig: false`, and the `paths` of a tsconfig.json in or above
-  // the working folder could replace a user's file. Given one of its own, even an empty one, it looks for no other.
-  execArgv: [`--tsconfig-override=${EMPTY_FILE}`, END_OF_FLAGS],
-};
+/**
+ * Machine code starts fastest, but can be built only on the platform that will run it. `aotAllowCodeFromDisk` stays
+ * off, since Bun would then list the working folder and its parents in every command. Users' files load without it:
+ * transforms on a thread, and scripts through a plugin.
+ */
+const native = { aot: true, functionSource: false };
 
-const bytecode = {
-  // Trimming takes only Bun's own commands from bytecode. From machine code it takes APIs that transforms use.
-  // With the inspector, `BUN_INSPECT` would open the process to a debugger.
-  trim: { remove: ["inspector"] },
-  // A package that a user's file imports names its entry there.
-  autoloadPackageJson: true,
-  execArgv: [END_OF_FLAGS],
-};
+// Trimming takes only Bun's own commands from bytecode. From machine code it takes APIs that transforms use.
+// With the inspector, `BUN_INSPECT` would open the process to a debugger.
+const bytecode = { trim: { remove: ["inspector"] } };
+
+/** Machine code holds only the APIs that some file names, and a script may use any. This entry point never runs. */
+const ALL_APIS_FILE = join(import.meta.dir, "../../src/all-apis.js");
+const allApis = [
+  "export default [globalThis, Bun];",
+  ...builtinModules.map((name, index) => `export * as module${index} from "${name}";`),
+].join("\n");
 
 /** Reading WordNet takes seconds, so the executable holds only the table that is made from it. */
 const precomputeRelatedWords: BunPlugin = {
@@ -61,7 +59,8 @@ export async function compile(outfile: string, cross?: CrossTarget): Promise<voi
 // Bun's published types do not know the options for machine code and trimming yet.
 async function bundle(outfile: string, options: Record<string, unknown>): Promise<void> {
   await Bun.build({
-    entrypoints: ["src/main.ts"],
+    entrypoints: ["src/main.ts", ...(options.aot ? [ALL_APIS_FILE] : [])],
+    files: { [ALL_APIS_FILE]: allApis },
     format: "esm",
     minify: true,
     splitting: true,
@@ -71,8 +70,16 @@ async function bundle(outfile: string, options: Record<string, unknown>): Promis
     // Bun compiles in what the package exports. That must not be lib/, which would be a second copy of it all.
     conditions: ["mcpcmd-source"],
     plugins: [leanSdk(), precomputeRelatedWords],
-    // Nothing in the working folder may run, or change the environment.
-    compile: { outfile, autoloadBunfig: false, autoloadDotenv: false, ...options },
+    compile: {
+      outfile,
+      // Nothing in the working folder may run, or change the environment.
+      autoloadBunfig: false,
+      autoloadDotenv: false,
+      // A package that a user's file imports names its entry there.
+      autoloadPackageJson: true,
+      execArgv: [END_OF_FLAGS],
+      ...options,
+    },
   });
   if (process.platform === "linux") rewriteInOnePiece(outfile);
 }

@@ -15,6 +15,8 @@ import { observeTrees } from "../../platform/process-tree.ts";
 import { ScriptActivity } from "./script-activity.ts";
 import { scriptLibrary } from "./script-library.ts";
 
+const SOURCE_FILE = /\.[cm]?[jt]sx?$/i;
+
 /** Hands this process over to a user's script, and resolves when the script and its servers have ended. */
 export async function runScript(
   file: string,
@@ -28,7 +30,11 @@ export async function runScript(
   const exports = scriptLibrary({ ...options, signal: abort.signal }, activity);
   Bun.plugin({
     name: "mcpcmd",
-    setup: (build) => void build.module("mcpcmd", () => ({ exports, loader: "object" })),
+    setup(build) {
+      build.module("mcpcmd", () => ({ exports, loader: "object" }));
+      // Compiled to machine code, Bun reads no source from disk by itself.
+      build.onLoad({ filter: SOURCE_FILE }, ({ path }) => ({ contents: readFileSync(path) }));
+    },
   });
   prepareProcess(path, args, options);
 
