@@ -3,6 +3,7 @@ import { builtinModules } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { BunPlugin } from "bun";
+import { lazyImports } from "./lazy-imports.ts";
 import { leanSdk } from "./lean-sdk.ts";
 
 /** Bun puts the words of `BUN_OPTIONS` after the executable's own flags. After this one, they mean nothing. */
@@ -69,7 +70,9 @@ async function bundle(outfile: string, options: Record<string, unknown>): Promis
     bytecode: !options.aot,
     // Bun compiles in what the package exports. That must not be lib/, which would be a second copy of it all.
     conditions: ["mcpcmd-source"],
-    plugins: [leanSdk(), precomputeRelatedWords],
+    // If a package names its folder, Bun records this machine's paths, and no script could import a file at one of them.
+    define: { __dirname: '""' },
+    plugins: [leanSdk(), lazyImports, precomputeRelatedWords],
     compile: {
       outfile,
       // Nothing in the working folder may run, or change the environment.

@@ -30,15 +30,20 @@ const z = new Proxy({}, { get(_, key) {
   if (!zod) (zod = require("zod-subset:")).config({ jitless: true });
   return zod[key];
 } });
-function lazySchema() {
-  let build, schema;
-  const built = () => (schema ??= build());
-  return new Proxy({}, {
-    get: (_, key) => built()[key],
-    has: (_, key) => key in built(),
-    set: (_, key, value) => (key === "$build" ? !!(build = value) : Reflect.set(built(), key, value)),
-  });
-}`;
+const built = (lazy) => (lazy.schema ??= lazy.build());
+const lazyTraps = {
+  get: (lazy, key) => built(lazy)[key],
+  has: (lazy, key) => key in built(lazy),
+  set: (lazy, key, value) => (key === "$build" ? !!(lazy.build = value) : Reflect.set(built(lazy), key, value)),
+};
+const lazySchema = () => new Proxy({}, lazyTraps);`;
+const BUILD_LAZILY = "$1const $2 = lazySchema(), $2$$build = $2.$$build = () => ";
+
+/** Loads a package when its class is first used. */
+const requireLazily = (name: string, specifier: string): Edit[] => [
+  { find: `import { ${name} } from "${specifier}";`, replace: "", counts: { [TRANSPORTS]: 1 } },
+  { find: `new ${name}(`, replace: `new (require("${specifier}").${name})(`, counts: { [TRANSPORTS]: 1 } },
+];
 
 /** Sorts a message by its keys. mcpcmd's transports have checked its form already. */
 const guard = (schema: string, test: string): Edit => ({
@@ -56,9 +61,17 @@ const edits: Edit[] = [
   },
   {
     find: /^(\t?)const ([A-Z]\w*Schema(?:\$\d+)?) = /gm,
-    replace: "$1const $2 = lazySchema(), $2$$build = $2.$$build = () => ",
+    replace: BUILD_LAZILY,
     counts: { [CORE_AUTH]: 14, [CORE_SCHEMAS]: 170, [SHARED]: 270, [SERVER_SHARED]: 270 },
   },
+  // So are the tables that list them.
+  {
+    find: /^()(?:const|var) (schemas_exports|specTypeSchemas|isSpecType) = /gm,
+    replace: BUILD_LAZILY,
+    counts: { [SHARED]: 3, [SERVER_SHARED]: 3 },
+  },
+  ...requireLazily("EventSource", "eventsource"),
+  ...requireLazily("EventSourceParserStream", "eventsource-parser/stream"),
   guard("JSONRPCRequestSchema", 'typeof value?.method === "string" && value.id !== undefined'),
   guard("JSONRPCNotificationSchema", 'typeof value?.method === "string" && value.id === undefined'),
   guard("JSONRPCResultResponseSchema", "value?.result != null"),

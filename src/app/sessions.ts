@@ -35,7 +35,8 @@ export function createSessionPool(
 class AppSessionPool extends SessionPool {
   readonly #environment: Environment;
   readonly #options: AppOptions;
-  readonly #calledServers = new Set<string>();
+  /** By server ID. */
+  readonly #mentions = new Map<string, Promise<void>>();
 
   constructor(registry: Registry, environment: Environment, options: AppOptions & Offers) {
     super(registry, environment, {
@@ -63,8 +64,12 @@ class AppSessionPool extends SessionPool {
       return super.open(server, purpose, call);
     });
     if (purpose === "call" && !usesKeepAlive(session.server, call, this.#options, this.#environment))
-      await this.#mentionKeptConnection(session.server);
+      this.#mentions.getOrInsertComputed(session.server.id, () => this.#mentionKeptConnection(session.server));
     return session;
+  }
+
+  override async close(): Promise<void> {
+    await Promise.all([super.close(), ...this.#mentions.values()]);
   }
 
   /** A project's server is unknown in other folders, so it is looked up where the session first found it. */
@@ -79,8 +84,8 @@ class AppSessionPool extends SessionPool {
 
   /** Whoever forgets the flag would otherwise take a fresh server's empty state for the kept one's. */
   async #mentionKeptConnection({ id, name }: Server): Promise<void> {
-    if (this.#calledServers.has(id)) return;
-    this.#calledServers.add(id);
+    // The call goes first, and this is done while it waits for its server.
+    await new Promise(setImmediate);
     const held = await keptConnections(this.#environment, { timeoutMs: MENTION_MS }).catch(() => []);
     const flags = held
       .filter(({ serverId, status }) => serverId === id && status !== "lost")

@@ -1,4 +1,3 @@
-import { homedir } from "node:os";
 import { join, sep } from "node:path";
 import { tryOrUndefined } from "./errors.ts";
 import type { Redactor } from "./redaction/redactor.ts";
@@ -104,7 +103,9 @@ function workingFolder(): string {
 
 /** A container's user may have none. Docker then takes the root, where no other user can put a config. */
 function homeFolder(): string {
-  return tryOrUndefined(homedir) || sep;
+  // Loading node:os takes a twentieth of a short command's time, and it would read this variable first.
+  const given = process.env[process.platform === "win32" ? "USERPROFILE" : "HOME"];
+  return given || tryOrUndefined(process.getBuiltinModule("node:os").homedir) || sep;
 }
 
 /** A variable's value. Windows ignores the case of names, which a copy of `process.env` no longer does. */

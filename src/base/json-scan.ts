@@ -9,7 +9,7 @@ const SMALL_E = 0x65;
 const CAPITAL_E = 0x45;
 
 /** Random, so that real data is never mistaken for a mark. */
-export const MARK_KEY: string = `#${Math.random().toString(36).slice(2)}`;
+export const MARK_KEY: string = `#${Math.floor(Math.random() * 2 ** 30)}-${Math.floor(Math.random() * 2 ** 30)}`;
 
 /** Replaces each chosen number with the mark `{MARK_KEY: index}`, whose index points into `spellings`. */
 export function markNumbers(

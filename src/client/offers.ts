@@ -1,7 +1,6 @@
 /** What a session gives its server when asked: roots, and a language model. Neither is offered by default. */
 import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
 import type { Environment } from "../base/environment.ts";
 import { McpcmdError, tryOrUndefined } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
@@ -74,5 +73,5 @@ function toRoot(folder: string, cwd: string): JsonObject {
   // An empty name is more likely an unset variable than a wish to offer the current folder.
   if (!folder || !tryOrUndefined(() => statSync(path))?.isDirectory())
     throw new McpcmdError("USAGE_ERROR", `The root "${folder}" is not a folder.`);
-  return { uri: pathToFileURL(path).href, name: basename(path) };
+  return { uri: process.getBuiltinModule("node:url").pathToFileURL(path).href, name: basename(path) };
 }

@@ -1,12 +1,13 @@
 import { readdirSync, readlinkSync } from "node:fs";
 import { hostname, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import fnv1a from "@sindresorhus/fnv1a";
 import type { Environment } from "../base/environment.ts";
+import { fingerprint } from "../base/fingerprint.ts";
 import { isPrivateFolder } from "../platform/files.ts";
 import type { Endpoint } from "../registry/endpoint.ts";
 
 const SOCKET_SUFFIX = ".sock";
+const HASH_CHARACTERS = 14;
 // A socket's path may have 103 bytes on macOS, and the file's name takes 20.
 const LONGEST_FOLDER_BYTES = 83;
 
@@ -94,7 +95,6 @@ function mountNamespace(): string | undefined {
   }
 }
 
-/** FNV-1a, which gives every runtime the same name, and needs no crypto module to be loaded. */
 function shortHash(value: unknown): string {
-  return fnv1a(JSON.stringify(value), { size: 64 }).toString(36);
+  return fingerprint(value).slice(0, HASH_CHARACTERS);
 }

@@ -1,5 +1,4 @@
 import { statSync } from "node:fs";
-import { devNull } from "node:os";
 import { basename, extname } from "node:path";
 import { McpcmdError, systemCodeOf, tryOrUndefined } from "../base/errors.ts";
 import { asObject, isObject, type JsonObject, type KeyPath, valueAtKeys } from "../base/json.ts";
@@ -93,7 +92,7 @@ export async function readSourceFile(place: FileLocation): Promise<SourceFile> {
  */
 function isSandboxStub(path: string): boolean {
   const stats = tryOrUndefined(() => statSync(path));
-  if (stats?.isCharacterDevice()) return stats.rdev === statSync(devNull).rdev;
+  if (stats?.isCharacterDevice()) return stats.rdev === statSync("/dev/null", { throwIfNoEntry: false })?.rdev;
   return stats?.isFile() === true && stats.size === 0 && (stats.mode & WRITE_PERMISSIONS) === 0;
 }
 

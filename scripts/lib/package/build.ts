@@ -1,22 +1,13 @@
 // Writes lib/, which is what `import "mcpcmd"` loads: JavaScript for Node, Bun and Deno, and its declarations.
 import { rmSync } from "node:fs";
-import { $, type BunPlugin, Glob } from "bun";
+import { $, Glob } from "bun";
+import { lazyImports } from "../lazy-imports.ts";
 import { leanSdk } from "../lean-sdk.ts";
 import { libraryNotices } from "../release/notices.ts";
 
 const FOLDER = "lib";
 /** In one bundle with the same SDK as the executable's, the library loads in a fraction of the time. */
 const bundling = { outdir: FOLDER, target: "node", naming: "[name].js" } as const;
-
-/** For Node, jsonc-parser offers a UMD build, whose imports no bundler can follow. */
-const jsoncAsEsm: BunPlugin = {
-  name: "jsonc-as-esm",
-  setup(build) {
-    build.onResolve({ filter: /^jsonc-parser$/ }, () => ({
-      path: Bun.resolveSync("jsonc-parser/lib/esm/main.js", import.meta.dir),
-    }));
-  },
-};
 
 async function writeDeclarations(): Promise<void> {
   await $`node node_modules/typescript/bin/tsc --project scripts/lib/package/tsconfig.json`;
@@ -37,7 +28,7 @@ await Promise.all([
     // Names stay, for the sake of stack traces.
     minify: { whitespace: true, syntax: true },
     banner: 'import "./runtime.js";',
-    plugins: [leanSdk(), jsoncAsEsm],
+    plugins: [leanSdk(), lazyImports],
   }),
   writeDeclarations(),
   Bun.write(`${FOLDER}/NOTICES`, libraryNotices()),

@@ -1,5 +1,4 @@
 import { closeSync, lstatSync, openSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Environment } from "../../base/environment.ts";
 import { messageOf } from "../../base/errors.ts";
@@ -43,20 +42,24 @@ export function withSpillFolder<T>(environment: Environment, write: (folder: str
   return undefined;
 }
 
-/** Removes the last spill files once all are a day old. Costs two `stat` calls otherwise. */
+/** Removes the last spill files once all are a day old. Costs one `stat` call otherwise. */
 export function sweepIdleSpills(environment: Environment): void {
-  for (const folder of spillFolders(environment)) {
-    try {
-      if (isOld(folder) && isPrivateFolder(folder)) removeOldFiles(folder);
-    } catch (error) {
-      environment.debug?.(`cannot tidy ${folder}: ${messageOf(error)}`);
-    }
+  const folder = ownSpillFolder(environment);
+  try {
+    if (isOld(folder) && isPrivateFolder(folder)) removeOldFiles(folder);
+  } catch (error) {
+    environment.debug?.(`cannot tidy ${folder}: ${messageOf(error)}`);
   }
 }
 
+function ownSpillFolder({ stateDir }: Environment): string {
+  return join(stateDir, "results");
+}
+
 // A sandboxed agent often has a read-only home, and it is agents that need small output most.
-function spillFolders({ stateDir }: Environment): string[] {
-  return [join(stateDir, "results"), join(tmpdir(), `mcpcmd-results-${process.getuid?.() ?? "user"}`)];
+function spillFolders(environment: Environment): string[] {
+  const temporary = process.getBuiltinModule("node:os").tmpdir();
+  return [ownSpillFolder(environment), join(temporary, `mcpcmd-results-${process.getuid?.() ?? "user"}`)];
 }
 
 function writePrivateFile(path: string, text: string, onBytes: (bytes: Buffer) => void): void {

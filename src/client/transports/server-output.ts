@@ -1,4 +1,3 @@
-import { stripVTControlCharacters } from "node:util";
 import type { Environment } from "../../base/environment.ts";
 import type { Endpoint } from "../../registry/endpoint.ts";
 
@@ -78,6 +77,7 @@ export class ServerOutput {
   }
 
   #linesOf(text: string): string[] {
+    const { stripVTControlCharacters } = process.getBuiltinModule("node:util");
     return this.#endpoint.redactor
       .message(stripVTControlCharacters(text))
       .replaceAll("\r\n", "\n")
