@@ -7,6 +7,7 @@ const call = (server: string): string[] => ["tools", "call", server, "echo", "me
 /** The most frequent first. */
 const START_UPS = [
   [...call("web"), "--keep-alive"],
+  [...call("local"), "--keep-alive"],
   call("web"),
   call("local"),
   ["servers", "list"],

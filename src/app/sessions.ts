@@ -8,6 +8,7 @@ import type { CallOptions } from "../client/options.ts";
 import type { Session } from "../client/session.ts";
 import { SessionPool } from "../client/session-pool.ts";
 import { socketPaths } from "../daemon/address.ts";
+import type { findOrStartDaemon } from "../daemon/connect.ts";
 import type { DaemonQuery } from "../daemon/control.ts";
 import type { ConnectionStatus } from "../daemon/protocol.ts";
 import type { Purpose } from "../registry/failover.ts";
@@ -20,15 +21,22 @@ const IDLE_SECONDS = 30 * 60;
 /** A keep-alive process that is busy or stuck must not hold up a call that does not use it. */
 const MENTION_MS = 500;
 
+/** The two ways to a server. The keep-alive process has its own, for the calls that it makes itself. */
+interface Routes {
+  connectDirectly: Connector;
+  findDaemon?: typeof findOrStartDaemon;
+}
+
 export function createSessionPool(
   registry: Registry,
   environment: Environment,
   options: AppOptions & Offers,
+  routes: Routes = { connectDirectly },
 ): SessionPool {
   if (options.session === "") throw new McpcmdError("USAGE_ERROR", "A session needs a name.");
   if (options.session && options.keepAlive === false)
     throw new McpcmdError("USAGE_ERROR", "A session needs keep-alive, so that cannot be switched off.");
-  return new AppSessionPool(registry, environment, options);
+  return new AppSessionPool(registry, environment, options, routes);
 }
 
 /** A pool that knows what the keep-alive process holds. */
@@ -38,13 +46,13 @@ class AppSessionPool extends SessionPool {
   /** By server ID. */
   readonly #mentions = new Map<string, Promise<void>>();
 
-  constructor(registry: Registry, environment: Environment, options: AppOptions & Offers) {
+  constructor(registry: Registry, environment: Environment, options: AppOptions & Offers, routes: Routes) {
     super(registry, environment, {
       ...options,
       connectorFor: (server, call) =>
         usesKeepAlive(server, call, options, environment)
-          ? keepAliveConnector(server, options, environment)
-          : connectDirectly,
+          ? keepAliveConnector(server, options, environment, routes)
+          : routes.connectDirectly,
       amendError: async (error, server) =>
         (await import("./remediation.ts")).withExactRemediation(error, server, {
           registry,
@@ -64,7 +72,9 @@ class AppSessionPool extends SessionPool {
       return super.open(server, purpose, call);
     });
     if (purpose === "call" && !usesKeepAlive(session.server, call, this.#options, this.#environment))
-      this.#mentions.getOrInsertComputed(session.server.id, () => this.#mentionKeptConnection(session.server));
+      this.#mentions.getOrInsertComputed(session.server.id, () =>
+        this.#mentionKeptConnection(session.server),
+      );
     return session;
   }
 
@@ -119,7 +129,12 @@ function usesKeepAlive(
     : (config.keepAlive ?? prefersKeepAlive);
 }
 
-function keepAliveConnector(server: Server, { session }: AppOptions, { variables }: Environment): Connector {
+function keepAliveConnector(
+  server: Server,
+  { session }: AppOptions,
+  { variables }: Environment,
+  { findDaemon }: Routes,
+): Connector {
   const text = variables.MCPCMD_IDLE_SECONDS;
   const idleSeconds = text ? Number(text) : IDLE_SECONDS;
   if (!(idleSeconds > 0 && Number.isFinite(idleSeconds))) {
@@ -127,6 +142,9 @@ function keepAliveConnector(server: Server, { session }: AppOptions, { variables
   }
   return async (endpoint, ...rest) => {
     const { connectThroughDaemon } = await import("../daemon/connect.ts");
-    return connectThroughDaemon({ server, endpoint, idleMs: idleSeconds * 1000, session }, ...rest);
+    return connectThroughDaemon(
+      { server, endpoint, idleMs: idleSeconds * 1000, session, findDaemon },
+      ...rest,
+    );
   };
 }

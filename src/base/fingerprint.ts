@@ -4,5 +4,7 @@ import { sortKeys } from "./json.ts";
 export function fingerprint(value: unknown): string {
   const text = JSON.stringify(sortKeys(value));
   // Loading node:crypto would take a tenth of a call's time.
-  return globalThis.Bun?.SHA256.hash(text, "hex") ?? process.getBuiltinModule("node:crypto").hash("sha256", text);
+  return (
+    globalThis.Bun?.SHA256.hash(text, "hex") ?? process.getBuiltinModule("node:crypto").hash("sha256", text)
+  );
 }

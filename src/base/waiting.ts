@@ -80,6 +80,11 @@ export class Deadline {
     this.restart();
   }
 
+  /** One with no time of its own, which ends with its parent or on `abort`. */
+  static following(parent: AbortSignal): Deadline {
+    return new Deadline(parent, Number.POSITIVE_INFINITY, "");
+  }
+
   get signal(): AbortSignal {
     return this.#controller.signal;
   }

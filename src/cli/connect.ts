@@ -23,7 +23,23 @@ export function toTarget(
   throw new McpcmdError("USAGE_ERROR", message);
 }
 
-/** Runs a command on the server that its first operand names. `--timeout` limits the whole of it. */
+/** What several `<server>` operands stand for. The command after `--` belongs to the `-` among them. */
+export function toTargets(
+  operands: readonly string[],
+  commandLine: readonly string[],
+  environment: Environment,
+): (string | Server)[] {
+  // This refuses a command that no operand stands for.
+  if (!operands.includes("-")) toTarget("", commandLine, environment);
+  return operands.map((operand) => toTarget(operand, operand === "-" ? commandLine : [], environment));
+}
+
+/** `--timeout` limits the whole of `use`. */
+export function withCall<T>(context: Context, use: (call: Call) => Promise<T>): Promise<T> {
+  return withTimeout(createCall(context), "There was no answer", use);
+}
+
+/** Runs a command on the server that its first operand names. */
 export function withSession(
   { operands: [operand], commandLine }: Pick<Invocation, "operands" | "commandLine">,
   purpose: Purpose,
@@ -32,7 +48,7 @@ export function withSession(
   prefersKeepAlive = false,
 ): Promise<Outcome | undefined> {
   const target = toTarget(operand, commandLine, context.environment);
-  return withTimeout(createCall(context), "There was no answer", async (call) => {
+  return withCall(context, async (call) => {
     const session = await context.app.connect(target, purpose, { ...call, prefersKeepAlive });
     context.report.server = summarize(session.server);
     return use(session, call);

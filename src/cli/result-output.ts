@@ -1,4 +1,5 @@
 import { type JsonObject, toText } from "../base/json.ts";
+import type { Redactor } from "../base/redaction/redactor.ts";
 import type { OptionTable, OptionValues } from "../formats/options.ts";
 import { resultModes, selectResult } from "../tools/results.ts";
 import type { Context, Outcome } from "./command.ts";
@@ -19,8 +20,8 @@ export const resultOptions = {
   },
 } as const satisfies OptionTable;
 
-/** Awaits a request. Saves its media, and picks the bare value if one was asked for. */
-export type Deliver = (request: Promise<JsonObject>) => Promise<Outcome>;
+/** Awaits a request. Saves its media, and picks the bare value if one was asked for. `source` is the session. */
+export type Deliver = (request: Promise<JsonObject>, source: { redactor: Redactor }) => Promise<Outcome>;
 
 /** Comes before the request, so that a folder that cannot be written costs no call. */
 export async function prepareDelivery(
@@ -28,9 +29,10 @@ export async function prepareDelivery(
   context: Context,
 ): Promise<Deliver> {
   const folder = await openMediaFolder(save, context);
-  return async (request) => {
+  return async (request, { redactor }) => {
     const result = await (folder?.saveOutcome(request) ?? request);
-    const bare = mode && toText(selectResult(result, mode, context.environment.notice));
+    const redact = (text: string): string => redactor.data(text);
+    const bare = mode && toText(selectResult(result, mode, context.environment.notice, redact));
     return { data: result, view: (terminal) => resultView(terminal, result), isResult: true, bare };
   };
 }

@@ -2,6 +2,7 @@ import { readdirSync, readlinkSync } from "node:fs";
 import { hostname, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Environment } from "../base/environment.ts";
+import { tryOrUndefined } from "../base/errors.ts";
 import { fingerprint } from "../base/fingerprint.ts";
 import { isPrivateFolder } from "../platform/files.ts";
 import type { Endpoint } from "../registry/endpoint.ts";
@@ -24,13 +25,15 @@ const CERTIFICATE_PATHS = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR
 /** With these, Windows finds and starts a `.cmd` server. */
 const WINDOWS_VARIABLES = ["ComSpec", "PATHEXT"];
 
+/** A sandbox sees other files than its host, so neither may be served by the other's daemon. Linux only. */
+export const mountNamespace: string | undefined = tryOrUndefined(() => readlinkSync("/proc/self/ns/mnt"));
+
 /** Which daemon may hold an endpoint's connection. */
 export interface DaemonAddress {
   socketName: string;
-  /** Where the socket may be made, best first. */
-  folders: string[];
   /** The daemon's whole environment. */
   variables: Record<string, string>;
+  session?: string;
 }
 
 /**
@@ -39,7 +42,7 @@ export interface DaemonAddress {
  * daemons of its own, which keep the settings of its first command.
  */
 export function chooseAddress(
-  { transport }: Endpoint,
+  transport: Endpoint["transport"],
   environment: Environment,
   session?: string,
 ): DaemonAddress {
@@ -53,30 +56,32 @@ export function chooseAddress(
   }
   const identity =
     session === undefined
-      ? [variables, process.umask(), mountNamespace()]
+      ? [variables, process.umask(), mountNamespace]
       : [session, transport === "stdio", JOB_VARIABLES.map((name) => variables[name])];
-  // A session's later commands may have another TMPDIR.
-  const folders = socketFolders(environment, session === undefined ? undefined : ["/tmp", tmpdir()]);
-  return { socketName: shortHash(identity) + SOCKET_SUFFIX, folders, variables };
+  return { socketName: shortHash(identity) + SOCKET_SUFFIX, variables, session };
 }
 
 /** Where sockets may be, best first. The later ones serve a home that is read-only or has a long path. */
-function socketFolders({ stateDir, home, platform }: Environment, temporary = [tmpdir(), "/tmp"]): string[] {
+export function* socketFolders(
+  { stateDir, home, platform }: Environment,
+  session?: string,
+): Generator<string> {
   // Machines and containers that share a home must not share servers. A Mac's name changes with its network.
   const machine = platform === "darwin" ? "" : hostname();
-  const name = shortHash([stateDir, machine, process.getuid?.()]);
+  const usersName = (): string => shortHash([stateDir, machine, process.getuid?.()]);
   // Windows closes the user's profile to others, while `MCPCMD_HOME` may be in a folder that all can read.
-  if (platform === "win32") return [join(home, ".mcpcmd", "run", name)];
-  const shared = [...new Set(temporary)].map((folder) => resolve(folder, `mcpcmd-${name}`));
+  if (platform === "win32") return yield join(home, ".mcpcmd", "run", usersName());
+  const fits = (folder: string): boolean => Buffer.byteLength(folder) <= LONGEST_FOLDER_BYTES;
   // A sandbox may give the same user another ID.
-  return [join(stateDir, "run", shortHash([stateDir, machine])), ...shared].filter(
-    (folder) => Buffer.byteLength(folder) <= LONGEST_FOLDER_BYTES,
-  );
+  yield* [join(stateDir, "run", shortHash([stateDir, machine]))].filter(fits);
+  // A session's later commands may have another TMPDIR.
+  const temporary = new Set(session === undefined ? [tmpdir(), "/tmp"] : ["/tmp", tmpdir()]);
+  yield* [...temporary].map((folder) => resolve(folder, `mcpcmd-${usersName()}`)).filter(fits);
 }
 
 /** The socket folders that exist and can be trusted with secrets. Each is checked only when it is reached. */
 export function trustedFolders(environment: Environment): IteratorObject<string> {
-  return socketFolders(environment).values().filter(isPrivateFolder);
+  return socketFolders(environment).filter(isPrivateFolder);
 }
 
 /** The sockets of all the user's daemons, and of any that were killed. */
@@ -84,15 +89,6 @@ export function socketPaths(environment: Environment): string[] {
   return [...trustedFolders(environment)]
     .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))
     .filter((path) => path.endsWith(SOCKET_SUFFIX));
-}
-
-/** A sandbox sees other files than its host, so neither may be served by the other's daemon. Linux only. */
-function mountNamespace(): string | undefined {
-  try {
-    return readlinkSync("/proc/self/ns/mnt");
-  } catch {
-    return undefined;
-  }
 }
 
 function shortHash(value: unknown): string {

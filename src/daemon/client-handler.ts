@@ -3,23 +3,41 @@ import { McpcmdError, toMcpcmdError } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
 import { Redactor } from "../base/redaction/redactor.ts";
 import { noteTimeLeft } from "../base/waiting.ts";
-import type { ClientResponse, Progress, ServerNotification } from "../client/connection.ts";
+import type { ClientResponse, Progress, RequestHandler, ServerNotification } from "../client/connection.ts";
+import { type DaemonAddress, mountNamespace } from "./address.ts";
+import type { Channel, OpenChannel } from "./channel.ts";
 import type { ConnectionPool } from "./connection-pool.ts";
+import type { DaemonClient } from "./daemon-client.ts";
 import { EventQueue } from "./event-queue.ts";
-import { JsonSocket, type Socket } from "./json-socket.ts";
 import type { ConnectionUser, PooledConnection } from "./pooled-connection.ts";
 import {
   type ClientMessage,
   type DaemonMessage,
   type DaemonRequest,
+  type DaemonResults,
   type DaemonStatus,
   packError,
   unpackError,
 } from "./protocol.ts";
 
+/** The command that has delegated a call. */
+export interface DelegatingCommand extends Pick<Environment, "signal" | "notice"> {
+  onProgress(progress: Progress): void;
+  onRequest: RequestHandler;
+  /** Tells the command which server was found, and that the call may be sent from now on. */
+  onAccepted(server: JsonObject): void;
+  connectToSelf: DaemonServices["connectToSelf"];
+}
+
+/** Makes a delegated call. It needs the registry, and so comes from a higher layer. */
+export type CallRunner = (call: unknown, command: DelegatingCommand) => Promise<DaemonResults["call"]>;
+
 /** What a handler needs of the daemon. */
 export interface DaemonServices {
   readonly pool: ConnectionPool;
+  readonly runCall: CallRunner;
+  /** A client within this process, unless the address is another daemon's. */
+  connectToSelf(address: DaemonAddress, environment: Environment): DaemonClient | undefined;
   /** Whether this daemon may serve a command of that version. If not, it retires so that another can start. */
   accepts(version: string): Promise<boolean>;
   status(): DaemonStatus;
@@ -32,7 +50,7 @@ export class ClientHandler implements ConnectionUser {
   debug: Environment["debug"];
   tap: Environment["tap"];
   redactor?: Redactor;
-  readonly #socket: JsonSocket<ClientMessage, DaemonMessage>;
+  readonly #channel: Channel<DaemonMessage>;
   readonly #daemon: DaemonServices;
   readonly #running = new Map<number, AbortController>();
   readonly #awaitedResponses = new Map<number, (response: ClientResponse) => void>();
@@ -41,9 +59,9 @@ export class ClientHandler implements ConnectionUser {
   #lastKey = 0;
   #connection?: PooledConnection;
 
-  constructor(socket: Socket, daemon: DaemonServices) {
+  constructor(open: OpenChannel<ClientMessage, DaemonMessage>, daemon: DaemonServices) {
     this.#daemon = daemon;
-    this.#socket = new JsonSocket(socket, {
+    this.#channel = open({
       onMessage: (message) => {
         if (message.type === "cancel") this.#running.get(message.id)?.abort(unpackError(message.reason));
         else if (message.type === "response") this.#awaitedResponses.get(message.key)?.(message.response);
@@ -51,7 +69,7 @@ export class ClientHandler implements ConnectionUser {
       },
       onUnreadable: (error) => {
         this.#send({ type: "failure", error: packError(error) });
-        this.#socket.close();
+        this.#channel.close();
       },
       onClose: () => {
         for (const controller of this.#running.values()) controller.abort();
@@ -72,9 +90,9 @@ export class ClientHandler implements ConnectionUser {
   /** A new secret is sent ahead of the first message that could quote it. */
   #send(message: DaemonMessage, onWritten?: () => void): number {
     const secrets = this.redactor?.sources.secrets.filter((secret) => !this.#sentSecrets.has(secret)) ?? [];
-    if (secrets.length > 0) this.#socket.send({ type: "secrets", secrets });
+    if (secrets.length > 0) this.#channel.send({ type: "secrets", secrets });
     for (const secret of secrets) this.#sentSecrets.add(secret);
-    return this.#socket.send(message, onWritten);
+    return this.#channel.send(message, onWritten);
   }
 
   async #serve(id: number, request: DaemonRequest, timeLeftMs: number | null): Promise<void> {
@@ -98,6 +116,7 @@ export class ClientHandler implements ConnectionUser {
   async #run(id: number, request: DaemonRequest, signal: AbortSignal): Promise<unknown> {
     if (request.type === "status") return this.#daemon.status();
     if (request.type === "open") return this.#open(request, signal);
+    if (request.type === "call") return this.#call(id, request, signal);
     if (request.type === "stop")
       return request.server === undefined ? this.#daemon.stop() : this.#daemon.pool.close(request.server);
     const opened = this.#connection?.opened;
@@ -128,11 +147,25 @@ export class ClientHandler implements ConnectionUser {
     if (!(await this.#daemon.accepts(request.version))) return "retired";
     if (request.handles.debug) this.debug = (text) => this.#events.push({ type: "debug", text });
     if (request.handles.tap) this.tap = (event) => this.#events.push({ type: "tap", event });
-    request.lease.endpoint.redactor = new Redactor(request.secrets);
-    this.#connection = await this.#daemon.pool.join(request.lease, this, signal);
+    const endpoint = { ...request.lease.endpoint, redactor: new Redactor(request.secrets) };
+    this.#connection = await this.#daemon.pool.join({ ...request.lease, endpoint }, this, signal);
     // If the command disconnected meanwhile, `onClose` had no connection to leave yet.
     if (signal.aborted) this.#connection.leave(this);
     return { info: this.#connection.opened?.connection.info, cwd: this.#connection.status().cwd };
+  }
+
+  async #call(id: number, request: DaemonRequest & { type: "call" }, signal: AbortSignal): Promise<unknown> {
+    // A session's command may be in a sandbox, where the same paths lead to other files.
+    const seesSameFiles = request.mountNamespace === mountNamespace;
+    if (!seesSameFiles || !(await this.#daemon.accepts(request.version))) return "declined";
+    return this.#daemon.runCall(request.call, {
+      signal,
+      notice: (text) => this.notice(text),
+      onProgress: (progress) => this.#events.push({ type: "progress", id, progress }),
+      onRequest: this.#forwardRequest.bind(this, id),
+      onAccepted: (server) => void this.#send({ type: "update", id, update: server }),
+      connectToSelf: (address, environment) => this.#daemon.connectToSelf(address, environment),
+    });
   }
 
   #forwardRequest(id: number, method: string, params: JsonObject): Promise<ClientResponse> {

@@ -19,11 +19,12 @@ interface KeepRequest {
   endpoint: Endpoint;
   idleMs: number;
   session?: string;
+  findDaemon?: typeof findOrStartDaemon;
 }
 
 /** Connects through a daemon, which is started if need be. Where none can run, it connects directly. */
 export async function connectThroughDaemon(
-  { server, endpoint, idleMs, session }: KeepRequest,
+  { server, endpoint, idleMs, session, findDaemon = findOrStartDaemon }: KeepRequest,
   environment: Environment,
   signal: AbortSignal,
 ): Promise<Connection> {
@@ -46,8 +47,8 @@ export async function connectThroughDaemon(
 
   // No call has been handed over yet, so a daemon that is shutting down is simply replaced.
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const client = await findOrStartDaemon(
-      chooseAddress(endpoint, environment, session),
+    const client = await findDaemon(
+      chooseAddress(endpoint.transport, environment, session),
       environment,
       signal,
     );
@@ -68,7 +69,7 @@ export async function connectThroughDaemon(
   throw new McpcmdError("MCP_CONNECTION_FAILED", message);
 }
 
-async function findOrStartDaemon(
+export async function findOrStartDaemon(
   address: DaemonAddress,
   environment: Environment,
   signal: AbortSignal,

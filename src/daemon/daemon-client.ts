@@ -4,6 +4,7 @@ import type { JsonObject } from "../base/json.ts";
 import { abortReason, timeLeftMs, untilAborted, waitAtMost } from "../base/waiting.ts";
 import type { Connection, RequestOptions, ServerInfo, WatchOptions } from "../client/connection.ts";
 import type { Endpoint } from "../registry/endpoint.ts";
+import type { Channel, OpenChannel } from "./channel.ts";
 import { JsonSocket, type Socket } from "./json-socket.ts";
 import {
   type ClientMessage,
@@ -29,15 +30,15 @@ export class DaemonClient implements Connection {
   failure: McpcmdError | undefined;
   onNotification: Connection["onNotification"];
   readonly closed = Promise.withResolvers<void>();
-  readonly #socket: JsonSocket<DaemonMessage, ClientMessage>;
+  readonly #channel: Channel<ClientMessage>;
   readonly #environment: Environment;
   readonly #pending = new Map<number, PromiseWithResolvers<unknown> & CallOptions>();
   #following?: Promise<void>;
   #lastId = 0;
 
-  private constructor(socket: Socket, environment: Environment) {
+  constructor(open: OpenChannel<DaemonMessage, ClientMessage>, environment: Environment) {
     this.#environment = environment;
-    this.#socket = new JsonSocket(socket, {
+    this.#channel = open({
       onMessage: (message) => this.#receive(message),
       onUnreadable: (error) => this.#fail(error),
       onClose: () => {
@@ -51,7 +52,7 @@ export class DaemonClient implements Connection {
   static async connect(path: string, environment: Environment): Promise<DaemonClient | undefined> {
     let client: DaemonClient | undefined;
     const open = (socket: Socket): void => {
-      client = new DaemonClient(socket, environment);
+      client = new DaemonClient((listener) => new JsonSocket(socket, listener), environment);
     };
     await connectSocket(path, open).catch(() => {});
     return client;
@@ -67,12 +68,12 @@ export class DaemonClient implements Connection {
     const id = ++this.#lastId;
     const pending = { ...options, ...Promise.withResolvers<unknown>() };
     const cancel = (): void => {
-      this.#socket.send({ type: "cancel", id, reason: packError(abortReason(signal)) });
+      this.#channel.send({ type: "cancel", id, reason: packError(abortReason(signal)) });
       waitAtMost(CANCEL_MS, pending.promise).then(() => pending.reject(abortReason(signal)));
     };
     this.#pending.set(id, pending);
     signal.addEventListener("abort", cancel);
-    this.#socket.send({ ...request, id, timeLeftMs: timeLeftMs(signal) }, options.onWritten);
+    this.#channel.send({ ...request, id, timeLeftMs: timeLeftMs(signal) }, options.onWritten);
     return pending.promise.finally(() => {
       this.#pending.delete(id);
       signal.removeEventListener("abort", cancel);
@@ -119,7 +120,7 @@ export class DaemonClient implements Connection {
     const replies = [...this.#pending.values()].map(({ promise }) => promise);
     if (replies.length > 0) await waitAtMost(CANCEL_MS, Promise.allSettled(replies));
     this.failure ??= new McpcmdError("CONNECTION_LOST", "The connection was closed.");
-    this.#socket.close();
+    this.#channel.close();
   }
 
   #receive(message: DaemonMessage): void {
@@ -140,7 +141,7 @@ export class DaemonClient implements Connection {
       const { key, method, params } = message;
       pending
         .onRequest?.(method, params)
-        .then((response) => this.#socket.send({ type: "response", key, response }));
+        .then((response) => this.#channel.send({ type: "response", key, response }));
     }
   }
 

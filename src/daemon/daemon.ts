@@ -1,11 +1,15 @@
 import { chmodSync } from "node:fs";
+import { basename } from "node:path";
 import { createEnvironment, type Environment } from "../base/environment.ts";
 import { version } from "../base/version.ts";
 import { fileStamp } from "../platform/files.ts";
-import { ClientHandler, type DaemonServices } from "./client-handler.ts";
+import type { DaemonAddress } from "./address.ts";
+import { memoryChannel } from "./channel.ts";
+import { type CallRunner, ClientHandler, type DaemonServices } from "./client-handler.ts";
 import { ConnectionPool } from "./connection-pool.ts";
+import { DaemonClient } from "./daemon-client.ts";
 import { JsonSocket, type Listener, type Socket } from "./json-socket.ts";
-import type { DaemonStatus } from "./protocol.ts";
+import type { ClientMessage, DaemonMessage, DaemonStatus } from "./protocol.ts";
 import { reportTreesToReaper } from "./reaper.ts";
 
 const SWEEP_MS = 1000;
@@ -13,10 +17,14 @@ const SWEEP_MS = 1000;
 const UNUSED_MS = 3000;
 
 /** Runs this process as the keep-alive process, until it is idle or told to stop. */
-export async function runDaemon(socketPath: string, self: Environment["self"]): Promise<void> {
+export async function runDaemon(
+  socketPath: string,
+  self: Environment["self"],
+  runCall: CallRunner,
+): Promise<void> {
   const listen =
     process.platform === "win32" ? (await import("./named-pipe.ts")).listenOnPipe : listenOnSocket;
-  const daemon = new Daemon(socketPath, listen, createEnvironment({ self }));
+  const daemon = new Daemon(socketPath, listen, createEnvironment({ self }), runCall);
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => daemon.stop());
   await daemon.ended;
 }
@@ -30,6 +38,7 @@ function listenOnSocket(path: string, open: (socket: Socket) => void): Listener 
 /** The keep-alive process: it listens for commands, and ends when it has nothing left to hold. */
 export class Daemon implements DaemonServices {
   readonly pool: ConnectionPool;
+  readonly runCall: CallRunner;
   readonly #path: string;
   readonly #listener: Listener;
   readonly #clients = new Set<ClientHandler>();
@@ -42,11 +51,16 @@ export class Daemon implements DaemonServices {
   #lastDisconnectAt = Date.now();
   #isRetired = false;
 
-  constructor(path: string, listen: typeof listenOnSocket, environment: Environment) {
+  constructor(path: string, listen: typeof listenOnSocket, environment: Environment, runCall: CallRunner) {
     this.#path = path;
+    this.runCall = runCall;
     this.pool = new ConnectionPool(environment);
     if (environment.self) reportTreesToReaper(environment.self);
-    this.#listener = listen(path, (socket) => void this.#clients.add(new ClientHandler(socket, this)));
+    this.#listener = listen(
+      path,
+      (socket) =>
+        void this.#clients.add(new ClientHandler((listener) => new JsonSocket(socket, listener), this)),
+    );
     this.#socket = fileStamp(path);
     setInterval(() => this.#sweep(), SWEEP_MS);
   }
@@ -56,6 +70,13 @@ export class Daemon implements DaemonServices {
     if (isCurrent && !this.#isRetired) return true;
     await this.#retire();
     return false;
+  }
+
+  connectToSelf({ socketName }: DaemonAddress, environment: Environment): DaemonClient | undefined {
+    if (socketName !== basename(this.#path) || this.#isRetired) return undefined;
+    const [daemonEnd, clientEnd] = memoryChannel<ClientMessage, DaemonMessage>();
+    this.#clients.add(new ClientHandler(daemonEnd, this));
+    return new DaemonClient(clientEnd, environment);
   }
 
   onDisconnect(client: ClientHandler): void {

@@ -1,9 +1,10 @@
-import { type McpcmdError, toMcpcmdError } from "../base/errors.ts";
+import { toMcpcmdError } from "../base/errors.ts";
 import { parseJson } from "../base/json.ts";
 import { limits } from "../base/limits.ts";
 import { collectGarbageBeforePrint } from "../base/memory.ts";
 import { LineSplitter } from "../base/streams.ts";
 import { unrefIfAsked } from "../platform/idle-handles.ts";
+import type { Channel, ChannelListener } from "./channel.ts";
 
 const SUBJECT = "A message through the keep-alive process";
 // The real limit is applied where a message enters mcpcmd. This leaves room for what is wrapped around it.
@@ -23,17 +24,10 @@ export interface Listener {
   stop(): void;
 }
 
-interface SocketListener<In> {
-  onMessage(message: In): void;
-  /** What the other side sent cannot be read, and nothing more will be. */
-  onUnreadable(error: McpcmdError): void;
-  onClose(): void;
-}
-
 /** Lines of exact JSON over a socket. It uses Bun's sockets, because loading node:net takes longer than a call. */
-export class JsonSocket<In, Out> {
+export class JsonSocket<In, Out> implements Channel<Out> {
   readonly #socket: Socket;
-  readonly #listener: SocketListener<In>;
+  readonly #listener: ChannelListener<In>;
   readonly #unsent: { bytes: Uint8Array; onWritten?: () => void }[] = [];
   #lines: LineSplitter | undefined = new LineSplitter(SUBJECT, LINE_LIMIT);
 
@@ -45,14 +39,13 @@ export class JsonSocket<In, Out> {
     error: (socket: Socket): void => socket.terminate(),
   };
 
-  constructor(socket: Socket, listener: SocketListener<In>) {
+  constructor(socket: Socket, listener: ChannelListener<In>) {
     this.#socket = socket;
     this.#listener = listener;
     socket.data = this;
     unrefIfAsked(socket);
   }
 
-  /** `onWritten` is called when the whole message has left this process. Gives its size in bytes. */
   send(message: Out, onWritten?: () => void): number {
     collectGarbageBeforePrint();
     const bytes = Buffer.from(`${JSON.stringify(message)}\n`);

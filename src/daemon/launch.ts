@@ -7,7 +7,7 @@ import { sleep } from "../base/waiting.ts";
 import { isPrivateFolder, prepareFolder } from "../platform/files.ts";
 import { withLock } from "../platform/process-lock.ts";
 import { DAEMON_ARGUMENT } from "../platform/self.ts";
-import type { DaemonAddress } from "./address.ts";
+import { type DaemonAddress, socketFolders } from "./address.ts";
 import { DaemonClient } from "./daemon-client.ts";
 
 const POLL_MS = 2;
@@ -15,7 +15,9 @@ const POLL_MS = 2;
 /** Starts the daemon for an address, unless another command gets there first. Rejects with why none can run. */
 export async function startDaemon(address: DaemonAddress, environment: Environment): Promise<DaemonClient> {
   const { self } = environment;
-  const folder = address.folders.find((each) => prepareFolder(each) && isPrivateFolder(each));
+  const folder = socketFolders(environment, address.session).find(
+    (each) => prepareFolder(each) && isPrivateFolder(each),
+  );
   if (!folder || !self) throw new Error("There is no place here for a socket that only you can reach.");
   const path = join(folder, address.socketName);
 

@@ -56,6 +56,8 @@ export type DaemonRequest =
       singlePage?: boolean;
       handles: RequestHandles;
     }
+  /** A whole call, with the lookup of its server. It needs no `open`. An `update` says that it is accepted. */
+  | { type: "call"; version: string; mountNamespace?: string; call: unknown }
   | { type: "recall"; name?: string }
   | { type: "follow-lists" }
   | { type: "watch"; uri: string }
@@ -70,6 +72,7 @@ export interface DaemonResults {
   /** `cwd` is where a program runs, which in a session may not be where this command would start it. */
   open: { info: ServerInfo; cwd?: string } | "retired";
   request: JsonObject;
+  call: { result: JsonObject; secrets: SecretSources } | "declined";
   recall: JsonObject[] | undefined;
   "follow-lists": undefined;
   watch: never;

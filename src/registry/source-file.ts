@@ -92,7 +92,8 @@ export async function readSourceFile(place: FileLocation): Promise<SourceFile> {
  */
 function isSandboxStub(path: string): boolean {
   const stats = tryOrUndefined(() => statSync(path));
-  if (stats?.isCharacterDevice()) return stats.rdev === statSync("/dev/null", { throwIfNoEntry: false })?.rdev;
+  if (stats?.isCharacterDevice())
+    return stats.rdev === statSync("/dev/null", { throwIfNoEntry: false })?.rdev;
   return stats?.isFile() === true && stats.size === 0 && (stats.mode & WRITE_PERMISSIONS) === 0;
 }
 

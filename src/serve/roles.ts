@@ -7,9 +7,11 @@ export async function playRole([role, operand]: string[], self: Environment["sel
     case DEMO_SERVER_ARGUMENT:
       (await import("./demo-server.ts")).serveDemo();
       return true;
-    case DAEMON_ARGUMENT:
-      await (await import("../daemon/daemon.ts")).runDaemon(String(operand), self);
+    case DAEMON_ARGUMENT: {
+      const { runDelegatedCall } = await import("../app/delegated-call.ts");
+      await (await import("../daemon/daemon.ts")).runDaemon(String(operand), self, runDelegatedCall);
       return process.exit(0);
+    }
     case REAPER_ARGUMENT:
       await (await import("../daemon/reaper.ts")).reap(Bun.stdin.stream());
       return true;

@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
 import { tryExtension } from "../support/extensions.ts";
+import { sandbox } from "../support/sandbox.ts";
+import { fixture } from "../support/servers.ts";
 import { ticket, trackerUser } from "../support/tickets.ts";
 
 const SECRET = "correct-horse-9";
@@ -103,4 +105,12 @@ test("a declared command hides its servers' secrets when its transform fails, an
   await user.run(["ext", "add", "--link", "x"]);
   for (const name of ["call", "job"]) expectHidden(await run(name, "--json", "--record"));
   expectHidden({ stdout: user.read("x/mcpcmd-extension.json"), stderr: "" });
+});
+
+test("--result hides a server's secret in the text that its error quotes", async () => {
+  const user = sandbox();
+  user.configure({ s: { ...fixture("records"), env: { LOG: user.path("log"), API_TOKEN: SECRET } } });
+  expectHidden(
+    await user.run(["tools", "call", "s", "variable", "name=API_TOKEN", "--result", "structured"]),
+  );
 });

@@ -9,10 +9,10 @@ import { createGatewayApp } from "../../serve/gateway/gateway-app.ts";
 import { requireDistinct, selectAll, selectNamed } from "../../serve/gateway/selection.ts";
 import type { Responder } from "../../serve/responder.ts";
 import { type Context, defineCommand, type Invocation } from "../command.ts";
+import { toTargets } from "../connect.ts";
 import { readGlobs } from "../flag-values.ts";
 import { lookupFlags, timeoutMsOf } from "../global-flags.ts";
 import { reservedNames } from "../reserved-names.ts";
-import { toTargets } from "../targets.ts";
 
 const options = {
   all: { type: "bool", description: "Serve every approved server" },

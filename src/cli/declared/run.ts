@@ -1,5 +1,6 @@
 import { declaredAction } from "../../actions/declared/action.ts";
 import type { DeclaredOptions, DeclaredResult } from "../../actions/declared/run.ts";
+import { argumentsOf } from "../../actions/input.ts";
 import { McpcmdError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
 import type { DeclaredCommand } from "../../extensions/command-check.ts";
@@ -42,7 +43,8 @@ async function argumentsReader(
   { environment }: Context,
 ): Promise<DeclaredOptions["readArguments"]> {
   if (!spec.mcpCall?.argsFromStdin || Object.keys(args).length > 0) return undefined;
-  return (await import("../input/tool-input.ts")).readInput([], {}, environment);
+  const input = await (await import("../input/tool-input.ts")).readInput([], {}, environment);
+  return (action, call) => argumentsOf(input, action, call);
 }
 
 function csvOf(result: DeclaredResult): string {

@@ -1,7 +1,7 @@
 import { createReadStream, fstatSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Environment } from "../../base/environment.ts";
-import { McpcmdError } from "../../base/errors.ts";
+import { McpcmdError, tryOrUndefined } from "../../base/errors.ts";
 import { limitExceeded, limits } from "../../base/limits.ts";
 import { asUtf8, readAllText } from "../../base/streams.ts";
 import { Deadline, untilAborted } from "../../base/waiting.ts";
@@ -13,6 +13,11 @@ const GIVE_UP_AFTER_MS = 30_000;
 
 export function stdinIsTerminal(): boolean {
   return process.stdin.isTTY === true;
+}
+
+/** Whether stdin is a terminal or the null device, from which no input comes unasked. */
+export function stdinIsDevice(): boolean {
+  return tryOrUndefined(() => fstatSync(0))?.isCharacterDevice() ?? false;
 }
 
 /** All of stdin, however long it takes. With `ignoreBOM`, a BOM stays part of it. */

@@ -1,19 +1,18 @@
 import { resolve } from "node:path";
-import type { Action, Call } from "../../actions/action.ts";
+import { argumentsOf, type Input } from "../../actions/input.ts";
 import type { Environment } from "../../base/environment.ts";
 import { McpcmdError, messageOf } from "../../base/errors.ts";
 import { isObject, type JsonObject, parseJsonIfValid } from "../../base/json.ts";
 import { refuseRepeatedKey } from "../../base/repeated-key.ts";
 import type { OptionTable, OptionValues } from "../../formats/options.ts";
-import { groupPairs, type Pair } from "../../tools/arguments.ts";
-import { SchemaReader } from "../../tools/schema-reader.ts";
+import type { Pair } from "../../tools/arguments.ts";
 import {
   isPipe,
   readInputFile,
   readStdin,
   readStdinIfItComes,
+  stdinIsDevice,
   stdinIsRedirected,
-  stdinIsTerminal,
 } from "./stdin.ts";
 
 const NO_ARGUMENTS_ADVICE = "To send no arguments, pass --input '{}'.";
@@ -27,18 +26,12 @@ export const inputOptions = {
   },
 } as const satisfies OptionTable;
 
-/** Gives the arguments, yet to be prepared, once the action is known. */
-export type PendingInput = (
-  action: Pick<Action, "inputSchema" | "isReadOnly">,
-  call: Call,
-) => Promise<JsonObject>;
-
 /** Reads as much of the input as can be read before connecting, so that a mistake starts no server. */
 export async function readInput(
   words: readonly string[],
   { input, inputFile }: OptionValues<typeof inputOptions>,
   environment: Environment,
-): Promise<PendingInput> {
+): Promise<Input> {
   const sources = [
     input !== undefined && "--input",
     inputFile !== undefined && "--input-file",
@@ -54,16 +47,17 @@ export async function readInput(
     // More likely a failed `$(…)` than a wish to call the tool without arguments.
     throw new McpcmdError("INVALID_JSON_INPUT", `--input is empty. ${NO_ARGUMENTS_ADVICE}`);
   }
-  if (input !== undefined) return given(await requireArguments(input, "--input"));
-  if (inputFile === "-") return given(await requireArguments(await readStdin(environment), "Stdin"));
+  if (input !== undefined) return requireArguments(input, "--input");
+  if (inputFile === "-") return requireArguments(await readStdin(environment), "Stdin");
   if (inputFile !== undefined)
-    return given(await requireArguments(await readInputFile(inputFile, environment), inputFile));
+    return requireArguments(await readInputFile(inputFile, environment), inputFile);
   // Stdin is left alone here. In a `while read` loop it holds the next lines, which may well be JSON.
   if (words.length > 0) return readPairs(words, environment);
+  if (stdinIsDevice()) return {};
 
   return async (action, call) => {
-    const schema = SchemaReader.of(action.inputSchema);
-    if (schema.takesNothing() || stdinIsTerminal()) return {};
+    const schema = (await import("../../tools/schema-reader.ts")).SchemaReader.of(action.inputSchema);
+    if (schema.takesNothing()) return {};
     const text = await readStdinIfItComes({ ...environment, signal: call.signal }, NO_ARGUMENTS_ADVICE);
     // When the command before the pipe fails, a write must not go ahead without its filter.
     const needsInput = schema.fields().length > 0 && !(await action.isReadOnly(call)) && stdinIsRedirected();
@@ -71,17 +65,14 @@ export async function readInput(
   };
 }
 
-function given(args: JsonObject): PendingInput {
-  return async () => args;
-}
-
-async function readPairs(words: readonly string[], environment: Environment): Promise<PendingInput> {
+async function readPairs(words: readonly string[], environment: Environment): Promise<Input> {
   if (words.filter((word) => /^[^=]+@=-$/.test(word)).length > 1)
     throw new McpcmdError("INPUT_SOURCE_INVALID", "Only one pair can read stdin.");
   const pairs = await Promise.all(words.map((word) => parsePair(word, environment)));
   const empty = pairs.find(({ isEmptyPipe }) => isEmptyPipe);
+  if (!empty) return pairs;
   return async (action, call) => {
-    if (!empty || (await action.isReadOnly(call))) return groupPairs(pairs);
+    if (await action.isReadOnly(call)) return argumentsOf(pairs, action, call);
     const message = `The pipe for "${empty.key}" is empty, so nothing was sent. To send empty text, write ${empty.key}=`;
     throw new McpcmdError("INPUT_SOURCE_INVALID", message);
   };

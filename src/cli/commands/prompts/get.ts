@@ -1,3 +1,4 @@
+import { argumentsOf } from "../../../actions/input.ts";
 import { asArray, asObject, type JsonObject, mapValues, toText } from "../../../base/json.ts";
 import { unknownName } from "../../../base/suggest.ts";
 import { prepareArguments } from "../../../tools/arguments.ts";
@@ -34,8 +35,11 @@ export default defineCommand({
         );
       }
       const inputSchema = inputSchemaOf(prompt);
-      const given = await input({ inputSchema, isReadOnly: async () => true }, call);
-      return deliver(session.getPrompt(name, mapValues(prepareArguments(given, inputSchema), toText), call));
+      const given = await argumentsOf(input, { inputSchema, isReadOnly: async () => true }, call);
+      return deliver(
+        session.getPrompt(name, mapValues(prepareArguments(given, inputSchema), toText), call),
+        session,
+      );
     });
   },
 });

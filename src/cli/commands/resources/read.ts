@@ -13,7 +13,7 @@ export default defineCommand({
   async run(invocation, context) {
     const deliver = await prepareDelivery(invocation.options, context);
     return withSession(invocation, "read", context, (session, call) =>
-      deliver(session.readResource(invocation.operands[1], call)),
+      deliver(session.readResource(invocation.operands[1], call), session),
     );
   },
 });

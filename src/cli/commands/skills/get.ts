@@ -22,6 +22,7 @@ Give the skill's name or URI. A file is printed only if it has the size, digest 
       const skill = await findSkill(session, reference, call);
       return deliver(
         readSkillFile(session, skill, path, call).then((content) => ({ skill, contents: [content] })),
+        session,
       );
     });
   },

@@ -13,7 +13,7 @@ export default defineCommand({
   async run(invocation, context) {
     const deliver = await prepareDelivery(invocation.options, context);
     return withKeptSession(invocation, "read", context, (session, call) =>
-      deliver(session.waitForTask(invocation.operands[1], call)),
+      deliver(session.waitForTask(invocation.operands[1], call), session),
     );
   },
 });

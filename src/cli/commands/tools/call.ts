@@ -1,7 +1,9 @@
-import { toolAction } from "../../../actions/tool.ts";
+import { callTool } from "../../../app/tool-call.ts";
 import { McpcmdError } from "../../../base/errors.ts";
+import { Redactor } from "../../../base/redaction/redactor.ts";
+import type { ServerSummary } from "../../../registry/server.ts";
 import { defineCommand } from "../../command.ts";
-import { withKeptSession, withSession } from "../../connect.ts";
+import { toTarget, withCall } from "../../connect.ts";
 import { callFlags, printingFlags } from "../../global-flags.ts";
 import { inputOptions, readInput } from "../../input/tool-input.ts";
 import { prepareDelivery, resultOptions } from "../../result-output.ts";
@@ -30,7 +32,7 @@ Give its arguments as pairs, with --input or --input-file, or as JSON on stdin. 
   },
   async run(invocation, context) {
     const {
-      operands: [, name, ...pairs],
+      operands: [operand, tool, ...pairs],
       options,
     } = invocation;
     const { detach, unchecked } = options;
@@ -42,9 +44,14 @@ Give its arguments as pairs, with --input or --input-file, or as JSON on stdin. 
     }
     const input = await readInput(pairs, options, context.environment);
     const deliver = await prepareDelivery(options, context);
-    return (detach ? withKeptSession : withSession)(invocation, "call", context, async (session, call) => {
-      const tool = await toolAction(session, name, call, { unchecked });
-      return deliver(tool.run(await input(tool, call), { ...call, detach }));
+    const target = toTarget(operand, invocation.commandLine, context.environment);
+    const onServer = (server: ServerSummary): void => {
+      context.report.server = server;
+    };
+    const redactor = new Redactor();
+    return withCall(context, (call) => {
+      const toolCall = { target, tool, input, unchecked, detach };
+      return deliver(callTool(context.app, toolCall, { ...call, onServer, redactor }), { redactor });
     });
   },
 });

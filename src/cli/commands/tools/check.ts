@@ -3,10 +3,10 @@ import { describeChanges } from "../../../tools/lock/changes.ts";
 import { LockFile, lockEntryName } from "../../../tools/lock/lock-file.ts";
 import { createCall } from "../../call.ts";
 import { defineCommand } from "../../command.ts";
+import { toTargets } from "../../connect.ts";
 import { connectionFlags, printingFlags } from "../../global-flags.ts";
 import { printable } from "../../output/terminal.ts";
 import { lockView } from "../../output/views.ts";
-import { toTargets } from "../../targets.ts";
 
 export default defineCommand({
   usage: "[server...] [-- command...]",

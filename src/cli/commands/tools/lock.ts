@@ -5,9 +5,9 @@ import { remediation } from "../../../base/shell.ts";
 import { LockFile, lockEntryName } from "../../../tools/lock/lock-file.ts";
 import { createCall } from "../../call.ts";
 import { defineCommand } from "../../command.ts";
+import { toTargets } from "../../connect.ts";
 import { connectionFlags, printingFlags } from "../../global-flags.ts";
 import { lockView } from "../../output/views.ts";
-import { toTargets } from "../../targets.ts";
 
 export default defineCommand({
   usage: "[server...] [-- command...]",
