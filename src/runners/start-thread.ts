@@ -1,9 +1,15 @@
 import type { Variables } from "../base/environment.ts";
 import { messageOf } from "../base/errors.ts";
-import { type CodeReply, type CodeRequest, type CodeStart, THREAD_SOURCE } from "./thread-source.ts";
+import {
+  type CodePreparation,
+  type CodeReply,
+  type CodeRequest,
+  type CodeStart,
+  THREAD_SOURCE,
+} from "./thread-source.ts";
 
 export interface Thread {
-  postMessage(request: CodeRequest): void;
+  postMessage(request: CodeRequest | CodePreparation): void;
   terminate(): void;
 }
 
@@ -35,7 +41,8 @@ export function startThread(variables: Variables, { onReply, onError }: ThreadLi
       .on("message", onReply)
       .on("error", (error) => onError(messageOf(error)));
   }
-  const source = new Blob([THREAD_SOURCE], { type: "text/javascript" });
+  // With this first line, Bun neither transpiles the text nor keeps a copy of it in the home folder.
+  const source = new Blob(["// @bun", THREAD_SOURCE], { type: "text/javascript" });
   // Deno's threads share the process's variables, and it warns of `env`.
   const thread = new Worker(URL.createObjectURL(source), { type: "module", ...(globalThis.Bun && { env }) });
   thread.onmessage = ({ data }) => onReply(data);

@@ -16,6 +16,11 @@ export interface CodeRequest {
   isQueued: boolean;
 }
 
+/** Asks for a file to be read and compiled, but not run. It gets no reply. */
+export interface CodePreparation {
+  prepare: string;
+}
+
 export interface CodeStart {
   started: number;
 }
@@ -30,8 +35,19 @@ export type CodeReply = { id: number } & (
  * compiled executable or a bundle has no file from which a thread could start.
  */
 export const THREAD_SOURCE = `
-// Stdout is for the result. Streams and a Console of their own would double the thread's cost.
-Object.defineProperty(process, "stdout", { get: () => process.stderr });
+// Stdout is for the result. Making a stream takes three times as long as starting the thread, so none is made
+// before its first use. Bun would make one to replace it with a getter.
+const toStderr = new Proxy({}, {
+  get(_, key) {
+    const value = process.stderr[key];
+    return typeof value === "function" ? value.bind(process.stderr) : value;
+  },
+  set: (_, key, value) => Reflect.set(process.stderr, key, value),
+  has: (_, key) => key in process.stderr,
+  getPrototypeOf: () => Object.getPrototypeOf(process.stderr),
+});
+if (globalThis.Bun) process.stdout = toStderr;
+else Object.defineProperty(process, "stdout", { get: () => process.stderr });
 for (const name of ["log", "info", "debug", "dir", "dirxml", "table", "count", "group", "groupCollapsed"]) {
   console[name] = console.error;
 }
@@ -154,7 +170,15 @@ function keepMeaning(key, value) {
   throw new Error("it returned " + value + (key && ' as "' + key + '"') + ", which JSON cannot hold.");
 }
 
-self.onmessage = async ({ data: { id, url, changed, dropped, isQueued } }) => {
+// All of a module's imports are compiled before the first runs, and none runs after one has thrown.
+function compileOnly(url) {
+  const asModule = (source) => "data:text/javascript," + encodeURIComponent(source);
+  const imports = [asModule("throw 0"), url].map((each) => "import " + JSON.stringify(each));
+  import(asModule(imports.join(";"))).catch(() => {});
+}
+
+self.onmessage = async ({ data: { prepare, id, url, changed, dropped, isQueued } }) => {
+  if (prepare) return compileOnly(prepare);
   // A call that is under way may still read its variables.
   if (callsUnderWay++ > 0) variables = Object.assign(Object.create(null), variables);
   for (const name of dropped) delete variables[name];

@@ -1,4 +1,3 @@
-import { pathToFileURL } from "node:url";
 import type { Variables } from "../base/environment.ts";
 import { McpcmdError } from "../base/errors.ts";
 import { isExactNumber, parseJson, plainNumber } from "../base/json.ts";
@@ -102,9 +101,9 @@ export class UserCodeThread {
     this.#waiting.clear();
   }
 
-  start(): Thread {
-    this.#worker ??= this.#spawn();
-    return this.#worker;
+  /** Starts the thread and has it compile the file, which takes about as long as a call to a server. */
+  prepare(path: string): void {
+    if (!this.#worker) this.#start().postMessage({ prepare: fileUrlOf(path) });
   }
 
   close(): void {
@@ -118,21 +117,22 @@ export class UserCodeThread {
     const request: CodeRequest = {
       id,
       isQueued: this.#queued.has(id),
-      url: pathToFileURL(path).href,
+      url: fileUrlOf(path),
       ...this.#takeChanges(scope),
     };
-    this.start().postMessage(request);
+    this.#start().postMessage(request);
     return new Promise((resolve) => this.#waiting.set(request.id, resolve));
   }
 
-  #spawn(): Thread {
-    return startThread(this.#variables, {
+  #start(): Thread {
+    this.#worker ??= startThread(this.#variables, {
       onReply: (reply) => ("started" in reply ? this.#moveQueue(reply.started) : this.#deliver(reply)),
       onError: (message) => {
         this.close();
         for (const id of this.#waiting.keys()) this.#deliver({ id, failedTo: "run", message });
       },
     });
+    return this.#worker;
   }
 
   #takeChanges(scope: CodeScope): Pick<CodeRequest, "changed" | "dropped"> {
@@ -168,6 +168,11 @@ export class UserCodeThread {
     this.#waiting.get(reply.id)?.(reply);
     this.#waiting.delete(reply.id);
   }
+}
+
+/** Bun has this without the cost of loading node:url. */
+function fileUrlOf(path: string): string {
+  return (globalThis.Bun ?? process.getBuiltinModule("node:url")).pathToFileURL(path).href;
 }
 
 /** A number that was kept only for its spelling, such as a YAML file's `0.50`, becomes a plain one. */

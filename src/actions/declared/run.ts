@@ -93,10 +93,9 @@ export class CommandRun {
   }
 
   async #runParts(args: JsonObject): Promise<DeclaredResult> {
-    const { spec } = this.#command;
+    const { spec, extension } = this.#command;
     const { transform, render = {} } = spec;
-    // Starting the thread takes about as long as a call does, so the two overlap.
-    if (transform) this.#thread.start();
+    if (transform) this.#thread.prepare(resolve(extension.folder, transform));
     const { values: options, given } = bindArguments(optionsOf(spec), args);
     this.#secrets.addValues(options);
     const scope = await this.#prepareScope(options, given);
