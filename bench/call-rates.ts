@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { $ } from "bun";
-import { against, type Bench, fixture } from "./harness.ts";
+import { against, type Bench, fixture, median } from "./harness.ts";
 
-const ROUNDS = 3;
+/** A single loop's rate varies by a tenth with where the system runs its threads. */
+const ROUNDS = 9;
 
 /** Gives the ms that `count` calls take, once connected. `target` is a URL or a command line. */
 export type Loop = (target: string[], count: number) => Promise<number>;
@@ -19,7 +20,7 @@ export function loopThrough(
     Number(await $`${runtime} ${script} ${api} ${count} ${target}`.env(env).text());
 }
 
-/** Reports a loop's calls a second as a share of the bare SDK's, each at its best, over stdio and HTTP. */
+/** Reports a loop's calls a second as a share of the bare SDK's, by the medians of rounds that take turns, over stdio and HTTP. */
 export async function compareWithSdk(
   bench: Bench,
   label: string,
@@ -31,11 +32,12 @@ export async function compareWithSdk(
     { name: "HTTP", target: [await bench.url()], count: 5000 },
   ];
   for (const { name, target, count } of transports) {
-    let [rate, sdkRate] = [0, 0];
+    const times = { sdk: [] as number[], ours: [] as number[] };
     for (let round = 0; round < ROUNDS; round++) {
-      sdkRate = Math.max(sdkRate, (count * 1000) / (await sdk(target, count)));
-      rate = Math.max(rate, (count * 1000) / (await ours(target, count)));
+      times.sdk.push(await sdk(target, count));
+      times.ours.push(await ours(target, count));
     }
+    const [rate, sdkRate] = [(count * 1000) / median(times.ours), (count * 1000) / median(times.sdk)];
     const detail = against(rate, sdkRate, "calls/s");
     bench.report(`${label} over ${name}, share of the bare SDK's rate`, rate / sdkRate, detail, {
       atLeast,

@@ -79,6 +79,12 @@ const edits: Edit[] = [
   guard("InitializeRequestSchema", 'value?.method === "initialize"'),
   guard("InitializedNotificationSchema", 'value?.method === "notifications/initialized"'),
   { find: "JSONRPCMessageSchema.parse(", replace: "(", counts: { [TRANSPORTS]: 5 } },
+  // mcpcmd keeps the time itself. It passes the longest timeout, which then needs no timer for each request.
+  {
+    find: "this._setupTimeout(messageId,",
+    replace: "if (timeout < 2 ** 31 - 1) this._setupTimeout(messageId,",
+    counts: { [SHARED]: 1 },
+  },
   // The only prior that mcpcmd passes is a constant, without server info.
   {
     find: " && DiscoverResultSchema.safeParse(prior.discover).success",

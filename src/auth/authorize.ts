@@ -5,9 +5,12 @@ import type { HttpEndpoint } from "../registry/endpoint.ts";
 import { credentialRefPath, grantSettingsOf } from "./identity.ts";
 import type { Authorized, Send } from "./send.ts";
 
+/** Signing in takes longer than this, so a request that follows a sign-in always uses it. */
+const RECHECK_MS = 3;
+
 /**
- * Wraps the requests to one MCP server so that they carry its credential. A server that needs none costs one file
- * check for each request: the keychain is not asked, and the token code is not loaded.
+ * Wraps the requests to one MCP server so that they carry its credential. A server that needs none costs a file
+ * check now and then: the keychain is not asked, and the token code is not loaded.
  */
 export function authorize(plainSend: Send, endpoint: HttpEndpoint, environment: Environment): Authorized {
   const send = withHelper(plainSend, endpoint, environment);
@@ -17,7 +20,14 @@ export function authorize(plainSend: Send, endpoint: HttpEndpoint, environment: 
   const refPath = credentialRefPath(endpoint, settings, environment);
   let signedIn: Promise<Authorized> | undefined;
   let hasConnected = false;
+  let checkedAt = Number.NEGATIVE_INFINITY;
 
+  const isSignedIn = (): boolean => {
+    if (performance.now() - checkedAt < RECHECK_MS) return false;
+    if (existsSync(refPath)) return true;
+    checkedAt = performance.now();
+    return false;
+  };
   const sendAnonymously: Send = async (url, init) => {
     const response = await send(url, init);
     hasConnected ||= response.ok;
@@ -33,7 +43,7 @@ export function authorize(plainSend: Send, endpoint: HttpEndpoint, environment: 
   return {
     async send(url, init) {
       // Once a connection has used a token, it never goes back to anonymous requests.
-      if (!signedIn && !endpoint.auth && !existsSync(refPath)) return sendAnonymously(url, init);
+      if (!signedIn && !endpoint.auth && !isSignedIn()) return sendAnonymously(url, init);
       if (!signedIn && endpoint.headersHelper && settings.type === "oauth" && (await isAuthorizedByHelper()))
         return sendAnonymously(url, init);
       signedIn ??= import("./with-tokens.ts").then(({ withTokens }) =>

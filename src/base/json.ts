@@ -29,7 +29,8 @@ export interface ExactNumber {
  * const digits = isExactNumber(id) ? id.rawJSON : String(id);
  */
 export function isExactNumber(value: unknown): value is ExactNumber {
-  return JSON.isRawJSON(value);
+  // Nearly every value is tested, and reading a field is several times faster than the exact test.
+  return (value as ExactNumber | undefined)?.rawJSON !== undefined && JSON.isRawJSON(value);
 }
 
 export function isObject(value: unknown): value is JsonObject {
@@ -108,7 +109,8 @@ export function withPlainNumbers<T>(value: T): T {
 
 function holdsExactNumber(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return false;
-  return isExactNumber(value) || Object.values(value).some(holdsExactNumber);
+  const children = Array.isArray(value) ? value : Object.values(value);
+  return children.some(holdsExactNumber) || isExactNumber(value);
 }
 
 function copyWithPlainNumbers(value: unknown): unknown {

@@ -16,7 +16,7 @@ export function refuseRepeatedKey(text: string, subject: string): void {
       tokens.lastIndex = endOfString(text, token.index) + 1;
       lastString = text.slice(token.index, tokens.lastIndex);
     } else if (token[0] === ":") {
-      const key: string = JSON.parse(lastString);
+      const key: string = lastString.includes("\\") ? JSON.parse(lastString) : lastString.slice(1, -1);
       const keys = openObjects.at(-1);
       if (keys?.has(key)) {
         const message = `${subject} has the key "${key.slice(0, 80)}" twice in one object. Keep one of them.`;

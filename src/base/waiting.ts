@@ -46,21 +46,24 @@ export function waitAtMost(ms: number, work: Promise<unknown>): Promise<void> {
   });
 }
 
-const deadlines = new WeakMap<AbortSignal, { leftMs: number }>();
+/** Kept on the signal itself, since an entry in a `WeakMap` for each call is costly to collect. */
+const DEADLINE = Symbol("deadline");
+type TimedSignal = AbortSignal & { [DEADLINE]?: { leftMs: number } };
 
 /** How long it is until a `Deadline` aborts this signal. Infinite if none will. */
-export function timeLeftMs(signal: AbortSignal): number {
-  return deadlines.get(signal)?.leftMs ?? Number.POSITIVE_INFINITY;
+export function timeLeftMs(signal: TimedSignal): number {
+  return signal[DEADLINE]?.leftMs ?? Number.POSITIVE_INFINITY;
 }
 
 /** Has `timeLeftMs` answer for a signal whose deadline is kept elsewhere, as in another process. */
-export function noteTimeLeft(signal: AbortSignal, leftMs: number): void {
-  deadlines.set(signal, { leftMs });
+export function noteTimeLeft(signal: TimedSignal, leftMs: number): void {
+  signal[DEADLINE] = { leftMs };
 }
 
 /** A signal that aborts when its parent does, or with `TIMEOUT` when its time is up. */
 export class Deadline {
   readonly #controller = new AbortController();
+  readonly signal: TimedSignal = this.#controller.signal;
   readonly #parent: AbortSignal;
   readonly #ms: number;
   readonly #timeoutMessage: string;
@@ -73,8 +76,7 @@ export class Deadline {
     this.#parent = parent;
     this.#ms = ms;
     this.#timeoutMessage = timeoutMessage;
-    // An entry for each call is costly to collect, and one without a limit would say nothing.
-    if (ms !== Number.POSITIVE_INFINITY || deadlines.has(parent)) deadlines.set(this.signal, this);
+    this.signal[DEADLINE] = this;
     if (parent.aborted) this.#followParent();
     parent.addEventListener("abort", this.#followParent);
     this.restart();
@@ -83,10 +85,6 @@ export class Deadline {
   /** One with no time of its own, which ends with its parent or on `abort`. */
   static following(parent: AbortSignal): Deadline {
     return new Deadline(parent, Number.POSITIVE_INFINITY, "");
-  }
-
-  get signal(): AbortSignal {
-    return this.#controller.signal;
   }
 
   get leftMs(): number {
@@ -104,7 +102,8 @@ export class Deadline {
   }
 
   pause(): void {
-    clearTimeout(this.#timer);
+    // Node then keeps its list for timers of this length, which it would otherwise make anew for each call.
+    clearTimeout(this.#timer?.unref());
     this.#endsAt = Number.POSITIVE_INFINITY;
   }
 
@@ -138,7 +137,7 @@ export async function withTimeout<Call extends { signal: AbortSignal; timeoutMs?
 
 /** A value that is fetched once for all who want it, such as a connection. A failed attempt is not remembered. */
 export class SharedValue<T> {
-  #attempt?: { result: Promise<T>; signal: AbortSignal };
+  #attempt?: { result: Promise<T>; signal: AbortSignal; isDone?: boolean };
 
   /** The attempt that is under way or has succeeded. */
   get current(): Promise<T> | undefined {
@@ -148,16 +147,20 @@ export class SharedValue<T> {
   /** `fetch` must heed `signal`. When the caller who is fetching gives up, the next one that waits takes over. */
   async get(signal: AbortSignal, fetch: () => Promise<T>): Promise<T> {
     const running = this.#attempt;
+    if (running?.isDone && !signal.aborted) return running.result;
     if (running) {
       return untilAborted(running.result, signal).catch((error: unknown) => {
         if (signal.aborted || !running.signal.aborted) throw error;
         return this.get(signal, fetch);
       });
     }
-    const result = fetch();
-    this.#attempt = { result, signal };
-    result.catch(() => this.forget(result));
-    return result;
+    const attempt = { result: fetch(), signal, isDone: false };
+    this.#attempt = attempt;
+    attempt.result.then(
+      () => Object.assign(attempt, { isDone: true }),
+      () => this.forget(attempt.result),
+    );
+    return attempt.result;
   }
 
   /** The next `get` fetches anew, unless `stale` has been replaced already. */

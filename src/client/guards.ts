@@ -1,6 +1,6 @@
 import type { Environment } from "../base/environment.ts";
 import { McpcmdError } from "../base/errors.ts";
-import { isReadOnlyMode, refuseInMockMode } from "../base/modes.ts";
+import { isMockMode, isReadOnlyMode, refuseInMockMode } from "../base/modes.ts";
 import type { Redactor } from "../base/redaction/redactor.ts";
 import type { Server } from "../registry/server.ts";
 import type { LockFile } from "../tools/lock/lock-file.ts";
@@ -33,12 +33,14 @@ export class Guards {
   readonly #redactor: Redactor;
   readonly #environment: Environment;
   readonly #options: GuardOptions;
+  readonly #isMock: boolean;
   readonly #locks = new Map<string | undefined, Promise<LockFile>>();
 
   constructor(server: Server, redactor: Redactor, environment: Environment, options: GuardOptions) {
     this.#server = server;
     this.#redactor = redactor;
     this.#environment = environment;
+    this.#isMock = isMockMode(environment);
     this.#options = { ...options, readOnly: options.readOnly || isReadOnlyMode(environment) };
   }
 
@@ -47,10 +49,15 @@ export class Guards {
     return Boolean(this.#options.readOnly || this.#options.locked || this.#server.checkCall);
   }
 
+  /** `what` is the live call that would follow. The mode is read once, as reading a variable is slow under Node. */
+  refuseInMockMode(what: string): void {
+    if (this.#isMock) refuseInMockMode(this.#environment, what);
+  }
+
   /** For any request but a tool call. Cancelling a task changes something, and so may a server's own method. */
   checkMethod(method: string): void {
     if (/\/(?:list|get|read)$/.test(method) || HARMLESS_METHODS.has(method)) return;
-    refuseInMockMode(this.#environment, `send ${method}`);
+    this.refuseInMockMode(`send ${method}`);
     if (!this.#options.readOnly) return;
     const refusal =
       method === "tasks/cancel" ? "no task is cancelled" : `${method} is not sent, as it may write`;

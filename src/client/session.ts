@@ -4,7 +4,6 @@ import type { Environment } from "../base/environment.ts";
 import { McpcmdError, toMcpcmdError } from "../base/errors.ts";
 import { asArray, type JsonObject, toText, withPlainNumbers } from "../base/json.ts";
 import type { LogLevel } from "../base/log-levels.ts";
-import { refuseInMockMode } from "../base/modes.ts";
 import type { Redactor } from "../base/redaction/redactor.ts";
 import { remediation } from "../base/shell.ts";
 import { unknownName } from "../base/suggest.ts";
@@ -173,7 +172,7 @@ export class Session {
 
   /** As `getTool`, but refuses what `callTool` would refuse, before any arguments are made for it. */
   async getCallableTool(name: string, call: CallOptions & ArgumentOptions = {}): Promise<ListedTool> {
-    refuseInMockMode(this.#setup.environment, "call a tool");
+    this.#guards.refuseInMockMode("call a tool");
     const mayBeUnlisted = call.unchecked && !this.#guards.areActive;
     const listed = await this.#toolsNamed(name, call, !mayBeUnlisted).catch((error: unknown) => {
       if (mayBeUnlisted && toMcpcmdError(error).details.rpc) return [];
@@ -235,7 +234,7 @@ export class Session {
   }
 
   async cancelTask(id: string, call: CallOptions = {}): Promise<JsonObject> {
-    refuseInMockMode(this.#setup.environment, "cancel a task");
+    this.#guards.refuseInMockMode("cancel a task");
     this.#guards.checkMethod("tasks/cancel");
     return this.#withTask(id, call, (task) => task.cancel());
   }

@@ -36,7 +36,7 @@ export function sendRequest(
   given: RequestInit,
   tls?: TlsCredentials,
 ): Promise<Response> {
-  const url = new URL(address);
+  const url = typeof address === "string" ? new URL(address) : address;
   const init = {
     ...given,
     ...FIXED_OPTIONS,
@@ -82,8 +82,9 @@ function withTls(tls: TlsCredentials): object {
   return denoClient(tls, { cert: tls.cert, key: tls.key, caCerts: tls.ca });
 }
 
-function withoutProxy({ protocol, host, hostname, port }: URL): object {
+function withoutProxy(url: URL): object {
   if (typeof Deno === "undefined") return { proxy: false };
+  const { protocol, host, hostname, port } = url;
   // Deno cannot turn its proxy off. A direct TCP transport bypasses it, but does not support TLS.
   if (protocol === "https:") return {};
   const proxy = { transport: "tcp", hostname: hostname.replace(/[[\]]/g, ""), port: Number(port || 80) };

@@ -28,9 +28,8 @@ export function prepareArguments(
 ): JsonObject {
   const schema = SchemaReader.of(inputSchema);
   const present = Object.entries(given).filter(([, value]) => value !== undefined);
-  const owners = schema.variantsOf(inputSchema);
-  const args = mapValues(groupByFirstKey(present, owners, ""), (given, key) => {
-    const variants = schema.variantsOfField(key);
+  const prepare = (key: string, given: unknown): unknown => {
+    const variants = schema.variantsOfArgument(key);
     const value =
       given instanceof NestedPairs && (variants || unchecked)
         ? nest(given, variants ?? [{}], schema, key, unchecked)
@@ -46,8 +45,10 @@ export function prepareArguments(
     else if (convertText) prepared = convert(value, variants, schema);
     checkNestedKeys(prepared, variants, schema, key);
     return prepared;
-  });
-  return unchecked ? args : { ...args, ...requiredDefaults(args, schema) };
+  };
+  const grouped = groupByFirstKey(present, schema.variantsOf(inputSchema), "");
+  const args = [...grouped].map(([key, value]) => [key, prepare(key, value)]);
+  return Object.fromEntries(unchecked ? args : [...args, ...requiredDefaults(grouped, schema)]);
 }
 
 /** Groups the pairs by key, as input for `prepareArguments`. */
@@ -70,7 +71,7 @@ function groupByFirstKey(
   entries: readonly [string, unknown][],
   owners: JsonObject[],
   path: string,
-): JsonObject {
+): Map<string, unknown> {
   const grouped = new Map<string, unknown>();
   for (const [key, value] of entries) {
     const isNested =
@@ -85,7 +86,7 @@ function groupByFirstKey(
       });
     }
   }
-  return Object.fromEntries(grouped);
+  return grouped;
 }
 
 /** The object that the pairs spell or, where the schema wants a list, the list that `0`, `1` and so on spell. */
@@ -96,7 +97,7 @@ function nest(
   field: string,
   unchecked: boolean,
 ): unknown {
-  const grouped = groupByFirstKey(entries, variants, `${field}.`);
+  const grouped = Object.fromEntries(groupByFirstKey(entries, variants, `${field}.`));
   const takesList = variants.some(({ type }) => type === "array");
   const isList = takesList && Object.keys(grouped).every((key, index) => key === String(index));
   if (!isList && !schema.fits({}, variants)) {
@@ -190,10 +191,10 @@ function isSwitch(key: string, schema: SchemaReader): boolean {
 }
 
 /** The defaults of the required arguments that are absent. One without a default is refused. */
-function requiredDefaults(args: JsonObject, schema: SchemaReader): JsonObject {
-  const absent = schema.fields().filter(({ name, required }) => required && !Object.hasOwn(args, name));
+function requiredDefaults(args: ReadonlyMap<string, unknown>, schema: SchemaReader): [string, unknown][] {
+  const absent = schema.fields().filter(({ name, required }) => required && !args.has(name));
   const missing = absent.filter((field) => field.default === undefined);
-  if (!missing[0]) return Object.fromEntries(absent.map((field) => [field.name, field.default]));
+  if (!missing[0]) return absent.map((field) => [field.name, field.default]);
   const list = missing.map(({ name, variants }) => `"${name}" (${schema.describe(variants)})`).join(", ");
   const message = `Missing required argument ${list}.`;
   throw new McpcmdError("INVALID_ARGUMENTS", message, { field: missing[0].name });

@@ -32,8 +32,7 @@ export type ResultMode = (typeof resultModes)[number];
 export function blocksOf({ content, contents, messages }: JsonObject): JsonObject[] {
   const blocks = content ?? contents ?? asArray(messages).map((message) => asObject(message).content);
   // Some servers give their text, or their only block, without the list around it.
-  return [blocks]
-    .flat()
+  return (Array.isArray(blocks) ? blocks : [blocks])
     .map((block) => (typeof block === "string" ? { type: "text", text: block } : block))
     .filter(isObject);
 }
@@ -46,7 +45,7 @@ export function unknownFieldsOf(result: JsonObject): JsonObject {
 /** A failure must not pass for a success because its flag is misspelled, or a block's type stands in for it. */
 export function isToolError(result: JsonObject): boolean {
   const flag = result.isError ?? result.is_error ?? blocksOf(result)[0]?.type === "error";
-  return /^(?:true|1)$/i.test(toText(flag));
+  return flag !== false && /^(?:true|1)$/i.test(toText(flag));
 }
 
 function isText(block: JsonObject): block is { text: string } {

@@ -27,6 +27,7 @@ export class SchemaReader {
   readonly #root: JsonObject;
   readonly #known = new Map<JsonObject, JsonObject[]>();
   #fields?: SchemaField[];
+  #arguments?: Map<string, JsonObject[] | undefined>;
   #depth = 0;
 
   constructor(root: unknown) {
@@ -70,6 +71,12 @@ export class SchemaReader {
     const schemas = owners.flatMap((variant) => schemasOfField(variant, name));
     if (schemas.length > 0) return this.#variantsOfAll(schemas);
     return owners.some(isClosed) ? undefined : ANYTHING;
+  }
+
+  /** As `variantsOfField`, for an argument. Those of the named ones are worked out once. */
+  variantsOfArgument(name: string): JsonObject[] | undefined {
+    this.#arguments ??= new Map(this.fields().map((field) => [field.name, this.variantsOfField(field.name)]));
+    return this.#arguments.get(name) ?? this.variantsOfField(name);
   }
 
   /** A tuple gives each place its own schema: in `prefixItems`, or in older drafts as a list in `items`. */

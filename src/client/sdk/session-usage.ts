@@ -5,12 +5,11 @@ export class SessionUsage {
 
   track<T>(request: Promise<T>): Promise<T> {
     this.#underWay.add(request);
-    request
-      .then(
-        () => this.#served.resolve(true),
-        () => {},
-      )
-      .then(() => this.#underWay.delete(request));
+    const forget = (): boolean => this.#underWay.delete(request);
+    request.then(() => {
+      this.#served.resolve(true);
+      forget();
+    }, forget);
     return request;
   }
 

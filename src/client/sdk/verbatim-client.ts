@@ -80,10 +80,12 @@ export class VerbatimClient extends Client {
   };
 
   send(method: string, params: JsonObject, options?: RequestOptions): Promise<JsonObject> {
+    if (method !== "initialize" && !isListMethod(method)) return this.sendAsIs(method, params, options);
     const sendOnce = (more?: JsonObject): Promise<JsonObject> =>
       this.sendAsIs(method, { ...params, ...more }, options);
-    if (method === "initialize") return initialize(params, this.initializeOptions, sendOnce);
-    return isListMethod(method) ? joinPages(method, sendOnce) : sendOnce();
+    return isListMethod(method)
+      ? joinPages(method, sendOnce)
+      : initialize(params, this.initializeOptions, sendOnce);
   }
 
   sendAsIs(method: string, params: JsonObject, options?: RequestOptions): Promise<JsonObject> {
@@ -93,15 +95,16 @@ export class VerbatimClient extends Client {
 
   /** Asking for progress adds `_meta` to a request. A strict older server refuses that, and then gets no more of it. */
   async #sendWithProgress(method: string, params: JsonObject, options?: RequestOptions): Promise<JsonObject> {
-    const plainOptions = { ...options, onprogress: undefined };
-    if (!options?.onprogress || this.#refusesMeta) return this.#sendRequest(method, params, plainOptions);
+    const sendPlain = (): Promise<JsonObject> =>
+      this.#sendRequest(method, params, { ...options, onprogress: undefined });
+    if (!options?.onprogress || this.#refusesMeta) return sendPlain();
     try {
       return await this.#sendRequest(method, params, options);
     } catch (error) {
       const isInvalid = error instanceof ProtocolError && INVALID_REQUEST_CODES.includes(error.code);
       // Only a list is safe to send again, since a tool that ran can fail with the same code.
       if (!isInvalid || !isListMethod(method) || this.getProtocolEra() === "modern") throw error;
-      const result = await this.#sendRequest(method, params, plainOptions);
+      const result = await sendPlain();
       this.#refusesMeta = true;
       return result;
     }

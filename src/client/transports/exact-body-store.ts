@@ -9,6 +9,7 @@ import { excerpt, getResponseId, readMessages } from "./messages.ts";
 import { findTap } from "./tap.ts";
 
 const ERROR_BODY_BYTES = 1024 * 1024;
+const SESSION_HEADER = "mcp-session-id";
 
 interface ResponseContext {
   /** The request that the response should answer. */
@@ -19,6 +20,8 @@ interface ResponseContext {
   onStreamEnd(error?: McpcmdError): void;
   /** Takes what follows the answer in a stream that the SDK was not given. */
   onLateMessage?(message: JSONRPCMessage): void;
+  /** Such a stream has ended. */
+  onLateEnd?(): void;
 }
 
 /** An event whose `data`, if it was meant to be messages, has become `messages`. */
@@ -100,8 +103,11 @@ export class ExactBodyStore {
   }
 
   #jsonResponse(messages: JSONRPCMessage[], original: Headers): Response {
-    const headers = new Headers(original);
-    headers.set("content-type", "application/json");
+    // The SDK reads no other header of an answer.
+    const headers = {
+      "content-type": "application/json",
+      [SESSION_HEADER]: original.get(SESSION_HEADER) ?? "",
+    };
     return new Response(`[${messages.map((message) => this.#store(message)).join()}]`, { headers });
   }
 
@@ -159,7 +165,7 @@ export class ExactBodyStore {
   async #passOnRest(reader: EventReader, context: ResponseContext): Promise<void> {
     for (;;) {
       const events = await this.#readEvents(reader, context);
-      if (events.length === 0) return;
+      if (events.length === 0) return context.onLateEnd?.();
       for (const message of events.flatMap(({ messages }) => messages)) context.onLateMessage?.(message);
     }
   }

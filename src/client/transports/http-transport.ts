@@ -38,6 +38,8 @@ interface OpenRequest {
   delivery: RequestDelivery | undefined;
   /** Whether its answer comes in a stream of events, which the server may leave open. */
   isStreamed?: boolean;
+  /** Closes a stream that the server has left open after its answer. */
+  closeTimer?: ReturnType<typeof setTimeout>;
   /** Settles the request's `send`, and closes its stream. */
   end(error?: unknown): void;
 }
@@ -146,13 +148,11 @@ class HttpTransport extends ClientTransport {
     const givenUp = delivery?.signal ?? options?.requestSignal;
     const stream = new AbortController();
     return new Promise((resolve, reject) => {
-      let timer: ReturnType<typeof setTimeout> | undefined;
       const end = (error?: unknown): void => {
-        const request = this.#unanswered.get(id);
-        if (!request) return;
-        this.#unanswered.delete(id);
+        if (!this.#unanswered.delete(id)) return;
         givenUp?.removeEventListener("abort", giveUp);
-        if (request.isStreamed || error) timer = setTimeout(() => stream.abort(), STREAM_END_MS).unref();
+        if (request.isStreamed || error)
+          request.closeTimer = setTimeout(() => stream.abort(), STREAM_END_MS).unref();
         if (error) reject(error);
         else resolve();
       };
@@ -162,9 +162,10 @@ class HttpTransport extends ClientTransport {
       };
       const onRequestStreamEnd = (): void => {
         if (this.#unanswered.has(id)) end(this.#streamError());
-        clearTimeout(timer);
+        clearTimeout(request.closeTimer);
       };
-      this.#unanswered.set(id, { delivery, end });
+      const request: OpenRequest = { delivery, end };
+      this.#unanswered.set(id, request);
       givenUp?.addEventListener("abort", giveUp);
       this.#inner.send(message, { ...options, requestSignal: stream.signal, onRequestStreamEnd }).catch(end);
     });
@@ -205,6 +206,10 @@ class HttpTransport extends ClientTransport {
         else if (error) this.#fail(error);
       },
       onLateMessage: (late) => this.onmessage?.(late),
+      onLateEnd: () => {
+        if (request) request.isStreamed = false;
+        clearTimeout(request?.closeTimer);
+      },
     });
   }
 

@@ -52,8 +52,7 @@ export function readMessages(text: string, server: string, requestId?: RequestId
   }
   if (parsed === undefined && findAnsweredId(text) !== undefined)
     return answerForUnreadable(text, findJsonError(text, server));
-  return [parsed]
-    .flat()
+  return (Array.isArray(parsed) ? parsed : [parsed])
     .filter(isMessage)
     .map((message) => normalizeMessage(message, requestId) as JSONRPCMessage);
 }
@@ -107,8 +106,8 @@ function findAnsweredId(text: string): number | undefined {
 /** A response that lacks its `jsonrpc` is known by having nothing else but an ID and an outcome, as no log line has. */
 function isMessage(value: unknown): value is JsonObject {
   if (!isObject(value)) return false;
-  const { jsonrpc, id, result, error, ...others } = value;
-  if (jsonrpc !== undefined) return Number(toText(jsonrpc)) === 2;
+  if (value.jsonrpc !== undefined) return Number(toText(value.jsonrpc)) === 2;
+  const { id, result, error, ...others } = value;
   return id !== undefined && isObject(result ?? error) && Object.keys(others).length === 0;
 }
 
@@ -120,7 +119,7 @@ export function getRequestId(message: JSONRPCMessage): RequestId | undefined {
 /** The ID of the request that a message answers. Some servers send a number back as a string. */
 export function getResponseId(message: JSONRPCMessage): RequestId | undefined {
   if ("method" in message || message.id === undefined) return undefined;
-  return /^\d+$/.test(String(message.id)) ? Number(message.id) : message.id;
+  return typeof message.id === "string" && /^\d+$/.test(message.id) ? Number(message.id) : message.id;
 }
 
 /**

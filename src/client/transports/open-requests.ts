@@ -18,7 +18,7 @@ export class OpenRequests {
 
   /** The open request, if there is nothing else that the server could be answering. */
   get onlyId(): RequestId | undefined {
-    return this.#ids.size === 1 && !this.#hasSentOther ? [...this.#ids][0] : undefined;
+    return this.#ids.size === 1 && !this.#hasSentOther ? this.#ids.values().next().value : undefined;
   }
 
   noteSent(message: JSONRPCMessage): void {
@@ -47,7 +47,7 @@ export class OpenRequests {
 
   /** Once the other requests have their answers, the unreadable ones must belong to those that are left. */
   takeFailures(): JSONRPCMessage[] {
-    if (this.#candidates.size > this.#unreadable.length) return [];
+    if (this.#unreadable.length === 0 || this.#candidates.size > this.#unreadable.length) return [];
     const ids = [...this.#candidates];
     this.#candidates.clear();
     return this.#unreadable.splice(0).flatMap((error, index) => {
