@@ -33,6 +33,7 @@ async function timeRuntime(bench: Bench, name: string, runtime: string[]): Promi
 
   const sdk = loopThrough("sdk", bench, runtime);
   await compareWithSdk(bench, name, loopThrough("library", bench, runtime), { sdk, atLeast: 0.9 });
+  await timeGrowth(bench, name, runtime);
 }
 
 async function timeScript(bench: Bench): Promise<void> {
@@ -71,4 +72,44 @@ async function timeTypes(bench: Bench): Promise<void> {
   bench.report("types for 5,000 tools against 500, times as long", many / few, against(many, few), {
     atMost: 12,
   });
+}
+
+/** Each feature on an input and on one of ten times the size. */
+async function timeGrowth(bench: Bench, name: string, runtime: string[]): Promise<void> {
+  const mcpServers = {
+    web: { url: await bench.url() },
+    quirky: { url: await bench.listen(fixture("quirky")) },
+  };
+  const rows = {
+    options: [{ name: "--rows", type: "number" }],
+    mcpCall: { backend: "quirky", tool: "repeat", args: { text: "a row\n", times: "${rows}" } },
+    transform: "rows.mjs",
+  };
+  const step = {
+    type: "mcp",
+    server: "web",
+    tool: "add",
+    for_each: "{input}",
+    arguments: { a: "{item}", b: 1 },
+  };
+  const home = bench.home({
+    ".mcpcmd/config.json": { mcpServers },
+    ".mcpcmd/extensions/x/mcpcmd-extension.json": { commands: { additionalNamespaces: { x: { rows } } } },
+    ".mcpcmd/extensions/x/rows.mjs":
+      'export default ({ upstream }) => upstream.stdout.split("\\n").map((row) => ({ row }));',
+    "loop.yaml": { steps: [step] },
+  });
+  const env = { PATH: process.env.PATH ?? "", HOME: home };
+  const timeOf = async (job: string, size: number): Promise<number> =>
+    Number(
+      await $`${runtime} ${join(root, "bench/library-jobs.ts")} ${job} ${size}`.cwd(home).env(env).text(),
+    );
+  for (const [job, size, what] of [
+    ["result", 5000, "a 50 MB result against 5 MB"],
+    ["pipeline", 300, "a loop of 3,000 calls against 300"],
+    ["command", 50_000, "a transform of 500,000 rows against 50,000"],
+  ] as const) {
+    const [small, large] = [await timeOf(job, size), await timeOf(job, size * 10)];
+    bench.report(`${name}: ${what}`, large / small, against(large, small), { atMost: 12 });
+  }
 }
