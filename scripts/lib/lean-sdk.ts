@@ -85,6 +85,13 @@ const edits: Edit[] = [
     replace: "if (timeout < 2 ** 31 - 1) this._setupTimeout(messageId,",
     counts: { [SHARED]: 1 },
   },
+  // Under Node 22, a signal keeps a reference for each `AbortSignal.any` that it was ever given to. So a long session
+  // would grow with every call. mcpcmd's transport aborts its numbered requests itself when it closes.
+  {
+    find: "anySignal(transportSignal, options.requestSignal)",
+    replace: '(typeof message.id === "number" ? options.requestSignal : $&)',
+    counts: { [TRANSPORTS]: 1 },
+  },
   // The only prior that mcpcmd passes is a constant, without server info.
   {
     find: " && DiscoverResultSchema.safeParse(prior.discover).success",

@@ -70,6 +70,7 @@ export class Deadline {
   readonly #followParent = (): void => this.abort(abortReason(this.#parent));
   #timer?: ReturnType<typeof setTimeout>;
   #endsAt = Number.POSITIVE_INFINITY;
+  #isDisposed = false;
 
   /** `timeoutMessage` starts the error's message, as in "The server did not answer". `ms` may be infinite. */
   constructor(parent: AbortSignal, ms: number, timeoutMessage: string) {
@@ -93,7 +94,7 @@ export class Deadline {
 
   restart(): void {
     this.pause();
-    if (this.#ms === Number.POSITIVE_INFINITY) return;
+    if (this.#isDisposed || this.#ms === Number.POSITIVE_INFINITY) return;
     this.#endsAt = performance.now() + this.#ms;
     this.#timer = setTimeout(
       () => this.abort(new McpcmdError("TIMEOUT", `${this.#timeoutMessage} within ${this.#ms / 1000} s.`)),
@@ -111,7 +112,9 @@ export class Deadline {
     this.#controller.abort(reason);
   }
 
+  /** Stops the clock for good, as a timer would keep the process running. */
   dispose(): void {
+    this.#isDisposed = true;
     this.pause();
     this.#parent.removeEventListener("abort", this.#followParent);
   }

@@ -53,6 +53,8 @@ export class Exchange {
   /** A connection that took the place of a lost one, and ends with the exchange. */
   #replacement?: Connection;
   #lastRequest?: Promise<JsonObject>;
+  /** The server's requests that are being answered. It has a reason to be silent meanwhile. */
+  #openQuestions = 0;
   readonly #options: ExchangeOptions;
   readonly #deadline: Deadline;
 
@@ -106,7 +108,7 @@ export class Exchange {
 
   /** The server has shown that it is still at work, which restarts the limit on silence. */
   noteActivity(progress?: Progress): void {
-    if (this.#options.timeoutMs === undefined) this.#deadline.restart();
+    if (this.#options.timeoutMs === undefined && this.#openQuestions === 0) this.#deadline.restart();
     if (progress) this.#options.onProgress?.(progress);
   }
 
@@ -114,6 +116,7 @@ export class Exchange {
   async respond(method: string, params: JsonObject): Promise<ClientResponse> {
     const { onInput = refuseInput, onRequest = declineRequest, timeoutMs } = this.#options;
     if (timeoutMs === undefined) this.#deadline.pause();
+    this.#openQuestions++;
     try {
       if (method !== ELICITATION) return await onRequest(method, params, this.signal);
       const request = { mode: "form", ...params, message: toText(params.message) } as InputRequest;
@@ -122,6 +125,7 @@ export class Exchange {
       this.#deadline.abort(toMcpcmdError(error));
       return declineRequest(method);
     } finally {
+      this.#openQuestions--;
       if (!this.signal.aborted) this.noteActivity();
     }
   }

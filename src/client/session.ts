@@ -1,4 +1,3 @@
-import type { CallToolResult, GetPromptResult, ReadResourceResult } from "@modelcontextprotocol/client";
 import { migrateIfNeeded } from "../auth/migration.ts";
 import type { Environment } from "../base/environment.ts";
 import { McpcmdError, toMcpcmdError } from "../base/errors.ts";
@@ -9,8 +8,7 @@ import { remediation } from "../base/shell.ts";
 import { unknownName } from "../base/suggest.ts";
 import { withTimeout } from "../base/waiting.ts";
 import type { Endpoint } from "../registry/endpoint.ts";
-import type { Server } from "../registry/server.ts";
-import { isAdHoc } from "../registry/server.ts";
+import { isAdHoc, type Server } from "../registry/server.ts";
 import { type ArgumentOptions, prepareArguments } from "../tools/arguments.ts";
 import { requireJsonArguments } from "../tools/json-arguments.ts";
 import { isReadOnly, type ListedTool } from "../tools/tool.ts";
@@ -31,7 +29,7 @@ import { Exchange, type ExchangeOptions, withCapabilityAdvice } from "./exchange
 import { Guards } from "./guards.ts";
 import { addOffers, offeredCapabilities, offerResponder } from "./offers.ts";
 import type { CallOptions, RawRequestOptions, SessionOptions } from "./options.ts";
-import type { Tool } from "./protocol-types.ts";
+import type { CallToolResult, GetPromptResult, ReadResourceResult, Tool } from "./protocol-types.ts";
 import { logListener } from "./server-log.ts";
 import type { Task } from "./tasks.ts";
 import { isHeaderMismatch, ToolCalls } from "./tool-calls.ts";

@@ -53,10 +53,12 @@ export async function scriptedUser(on = {}, { era = "legacy", sessions = true, u
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   atEnd(() => server.close().closeAllConnections());
-  user.configure({ s: { url: `http://127.0.0.1:${server.address().port}/mcp` } });
+  const url = `http://127.0.0.1:${server.address().port}/mcp`;
+  user.configure({ s: { url } });
 
   return {
     ...user,
+    url,
     received: (method) => counts[method] ?? 0,
     call: (...flags) => user.run(["tools", "call", "s", "t", ...flags]),
     /** Calls `t` with `n` from 1 to `count`, and gives the envelopes. */

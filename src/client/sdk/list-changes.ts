@@ -8,6 +8,8 @@ import type { ConnectedClient } from "./handshake.ts";
 const ACKNOWLEDGE_MS = 1000;
 const RESUBSCRIBE_MS = 5000;
 
+export const CHANGING_LISTS: readonly string[] = ["tools", "prompts", "resources"];
+
 export function announcesChanges({ capabilities }: ServerInfo, list: string): boolean {
   return asObject(capabilities[list]).listChanged === true;
 }
@@ -21,7 +23,7 @@ export function subscribeToLists(
   signal: AbortSignal,
   onMissed: () => void,
 ): Promise<void> {
-  const announced = ["tools", "prompts", "resources"].filter((list) => announcesChanges(info, list));
+  const announced = CHANGING_LISTS.filter((list) => announcesChanges(info, list));
   if (announced.length === 0) return Promise.resolve();
   if (!isModern(info)) return transport.listen();
   const filter = Object.fromEntries(announced.map((list) => [`${list}ListChanged`, true]));

@@ -21,7 +21,7 @@ import type { ClientTransport } from "../transports/client-transport.ts";
 import { explainError, wasAnswered, wasRefused } from "./errors.ts";
 import { type ConnectedClient, handshake, type SdkClient } from "./handshake.ts";
 import { KeptTools } from "./kept-tools.ts";
-import { subscribeToLists } from "./list-changes.ts";
+import { CHANGING_LISTS, subscribeToLists } from "./list-changes.ts";
 import { SessionExpired, showsExpiry } from "./session-expiry.ts";
 import { SessionUsage } from "./session-usage.ts";
 import { VerbatimClient } from "./verbatim-client.ts";
@@ -136,6 +136,7 @@ export class SdkConnection implements Connection {
 
   async close(): Promise<void> {
     this.#closing.abort();
+    await this.#reconnecting?.catch(() => {});
     const clients = [this.#current, ...this.#expired];
     await Promise.all(clients.map(({ transport }) => transport.disconnect()));
   }
@@ -171,7 +172,7 @@ export class SdkConnection implements Connection {
   }
 
   #assumeListsChanged(): void {
-    for (const list of ["tools", "prompts", "resources"]) {
+    for (const list of CHANGING_LISTS) {
       if (this.info.capabilities[list])
         this.#notify({ method: `notifications/${list}/list_changed`, params: {} });
     }
@@ -182,7 +183,7 @@ export class SdkConnection implements Connection {
     const expired = this.#current;
     this.#environment.notice(`The session with ${this.#endpoint.name} has expired; opening a new one.`);
     const timeoutMessage = `Server ${this.#endpoint.name} did not connect`;
-    const limits = { signal: this.#environment.signal, timeoutMs: RECONNECT_MS };
+    const limits = { signal: this.#closing.signal, timeoutMs: RECONNECT_MS };
     try {
       await withTimeout(limits, timeoutMessage, ({ signal }) => this.connect(signal));
       this.#assumeListsChanged();
@@ -219,7 +220,8 @@ export class SdkConnection implements Connection {
   async #respond(method: string, params: JsonObject, callSignal?: AbortSignal): Promise<ClientResponse> {
     const { fixedResults = {} } = this.#endpoint;
     if (Object.hasOwn(fixedResults, method)) return { result: asObject(fixedResults[method]) };
-    // An older server does not say which call its request belongs to, so the latest call gets it.
+    // An older server shows which call a request belongs to only by sending it on that call's own HTTP stream.
+    // Otherwise the latest call gets it.
     const call = [...this.#inFlight].findLast(({ signal, onRequest }) =>
       callSignal ? signal === callSignal : onRequest,
     );

@@ -13,6 +13,7 @@ import { version } from "../../base/version.ts";
 import { waitAtMost } from "../../base/waiting.ts";
 import { type ClientResponse, isListMethod, lists, rpcCodes } from "../connection.ts";
 import { requireResult } from "../exchange.ts";
+import type { ClientTransport } from "../transports/client-transport.ts";
 import { anyObject, VERBATIM } from "../transports/messages.ts";
 import { type InitializeOptions, initialize } from "./initialize.ts";
 import { joinPages } from "./pages.ts";
@@ -20,7 +21,7 @@ import { joinPages } from "./pages.ts";
 const NOTIFICATION_MS = 2000;
 const INVALID_REQUEST_CODES: number[] = [rpcCodes.invalidRequest, rpcCodes.invalidParams];
 
-/** A modern server's request comes with the signal of the call that it belongs to. */
+/** A server's request comes with the signal of the call that it belongs to, where that is known. */
 type Responder = (method: string, params: JsonObject, callSignal?: AbortSignal) => Promise<ClientResponse>;
 
 /** The SDK's client, changed to pass results and servers' requests on as they were sent, and to join lists' pages. */
@@ -43,8 +44,9 @@ export class VerbatimClient extends Client {
     super({ name: "mcpcmd", version }, options);
     this.onerror = log;
     // A handler registered for a method would lose unknown fields and exact numbers to the SDK's validation.
-    this.fallbackRequestHandler = async ({ method, params }: JSONRPCRequest) => {
-      const response = await respond(method, asObject(params));
+    this.fallbackRequestHandler = async ({ id, method, params }: JSONRPCRequest) => {
+      const callSignal = (this.transport as ClientTransport | undefined)?.findCallSignal(id);
+      const response = await respond(method, asObject(params), callSignal);
       if ("result" in response) return response.result;
       throw new ProtocolError(response.error.code, response.error.message, response.error.data);
     };

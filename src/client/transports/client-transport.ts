@@ -1,10 +1,17 @@
-import type { JSONRPCMessage, Transport, TransportSendOptions } from "@modelcontextprotocol/client";
+import type {
+  JSONRPCMessage,
+  RequestId,
+  Transport,
+  TransportSendOptions,
+} from "@modelcontextprotocol/client";
 import type { McpcmdError } from "../../base/errors.ts";
 
-/** Follows one request, to tell after a failure whether the server may have run it. */
+/** Follows one request, to tell whether the server may have run it, and what the server has asked for it. */
 export interface RequestDelivery {
   readonly signal: AbortSignal;
   mayHaveArrived: boolean;
+  /** The requests that the server has made on this request's own stream. */
+  serverRequestIds?: RequestId[];
 }
 
 /** The SDK's transport interface, with what mcpcmd needs beyond it. */
@@ -25,6 +32,12 @@ export abstract class ClientTransport implements Transport {
   abstract start(): Promise<void>;
   abstract send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void>;
   abstract close(): Promise<void>;
+
+  /** The signal of the request on whose stream the server has made this request, if it came on one. */
+  findCallSignal(serverRequestId: RequestId): AbortSignal | undefined {
+    const deliveries = [...this.deliveries.values()];
+    return deliveries.findLast(({ serverRequestIds }) => serverRequestIds?.includes(serverRequestId))?.signal;
+  }
 
   /** Makes sure that notifications which belong to no request can arrive. */
   async listen(): Promise<void> {}

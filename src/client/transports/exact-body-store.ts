@@ -1,11 +1,18 @@
 import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/client";
 import type { Environment } from "../../base/environment.ts";
-import { McpcmdError } from "../../base/errors.ts";
+import { McpcmdError, toMcpcmdError } from "../../base/errors.ts";
 import { limits } from "../../base/limits.ts";
 import { readAllText } from "../../base/streams.ts";
 import type { Endpoint } from "../../registry/endpoint.ts";
 import { EventReader, formatEvent, type ServerEvent } from "./event-stream.ts";
-import { excerpt, getResponseId, readMessages } from "./messages.ts";
+import {
+  answerForInvalidJson,
+  answerForUnreadable,
+  excerpt,
+  getRequestId,
+  getResponseId,
+  readMessages,
+} from "./messages.ts";
 import { findTap } from "./tap.ts";
 
 const ERROR_BODY_BYTES = 1024 * 1024;
@@ -16,8 +23,11 @@ interface ResponseContext {
   requestId?: RequestId;
   /** The event after which a stream resumes. */
   lastEventId: string | null;
-  /** Is given the error if the stream passed a limit. */
-  onStreamEnd(error?: McpcmdError): void;
+  /** Is told of an event that cannot be read, and does not say which request it answers. */
+  onUnreadable(error: McpcmdError): void;
+  /** Is told of each request of the server's in the stream, before the SDK reads it. */
+  onServerRequest?(id: RequestId): void;
+  onStreamEnd?(): void;
   /** Takes what follows the answer in a stream that the SDK was not given. */
   onLateMessage?(message: JSONRPCMessage): void;
   /** Such a stream has ended. */
@@ -136,29 +146,39 @@ export class ExactBodyStore {
         const events = await (next ?? this.#readEvents(reader, context));
         next = undefined;
         if (events.length === 0) controller.close();
-        else controller.enqueue(Buffer.from(events.map((event) => this.#formatPlaceholders(event)).join("")));
+        else
+          controller.enqueue(
+            Buffer.from(events.map((event) => this.#formatPlaceholders(event, context)).join("")),
+          );
       },
       cancel: () => reader.cancel(),
     });
     return new Response(stream, { headers });
   }
 
-  async #readEvents(
-    reader: EventReader,
-    { requestId, onStreamEnd }: ResponseContext,
-  ): Promise<ParsedEvent[]> {
+  async #readEvents(reader: EventReader, context: ResponseContext): Promise<ParsedEvent[]> {
     try {
       const events = await reader.read();
-      if (events.length === 0) onStreamEnd();
+      if (events.length === 0) context.onStreamEnd?.();
       return events.map((event) => {
-        if ((event.event ?? "message") !== "message") return { ...event, messages: [] };
-        return { ...event, data: "", messages: this.#parse(event.data, requestId) };
+        if ((event.event ?? "message") !== "message" && !event.error) return { ...event, messages: [] };
+        return { ...event, data: "", messages: this.#messagesIn(event, context) };
       });
     } catch (error) {
       reader.cancel();
-      // Any other error is a cut, from which the SDK may resume.
-      onStreamEnd(error instanceof McpcmdError ? error : undefined);
+      context.onStreamEnd?.();
       throw error;
+    }
+  }
+
+  #messagesIn({ data, error }: ServerEvent, { requestId, onUnreadable }: ResponseContext): JSONRPCMessage[] {
+    try {
+      if (error) return answerForUnreadable(data, error);
+      const messages = this.#parse(data, requestId);
+      return messages.length > 0 ? messages : answerForInvalidJson(data, this.#endpoint.name);
+    } catch (thrown) {
+      onUnreadable(toMcpcmdError(thrown));
+      return [];
     }
   }
 
@@ -171,8 +191,12 @@ export class ExactBodyStore {
   }
 
   /** An event without a message still counts for its ID, from which a cut stream resumes. */
-  #formatPlaceholders(event: ParsedEvent): string {
+  #formatPlaceholders(event: ParsedEvent, { onServerRequest }: ResponseContext): string {
     if (event.messages.length === 0) return formatEvent(event);
+    for (const message of event.messages) {
+      const id = getRequestId(message);
+      if (id !== undefined) onServerRequest?.(id);
+    }
     return event.messages.map((message) => formatEvent({ ...event, data: this.#store(message) })).join("");
   }
 }

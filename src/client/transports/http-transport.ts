@@ -14,12 +14,14 @@ import { McpcmdError } from "../../base/errors.ts";
 import { waitAtMost } from "../../base/waiting.ts";
 import type { HttpEndpoint } from "../../registry/endpoint.ts";
 import { ClientTransport, type RequestDelivery } from "./client-transport.ts";
+import { isEventStream } from "./event-stream.ts";
 import { ExactBodyStore } from "./exact-body-store.ts";
 import { type DeliveredInit, type SendDelivered, sendWithHeaders } from "./http-fetch.ts";
-import { getRequestId, getResponseId } from "./messages.ts";
+import { CANCELLED, getRequestId, getResponseId } from "./messages.ts";
 import { normalizeRedirect } from "./redirects.ts";
 import { withRetryAfter } from "./retry-after.ts";
 import { SessionStream } from "./session-stream.ts";
+import { UnreadableAnswers } from "./unreadable-answers.ts";
 
 const TERMINATE_MS = 1000;
 const TOKEN_REFRESH_MS = 5000;
@@ -27,7 +29,6 @@ const TOKEN_REFRESH_MS = 5000;
 const STREAM_END_MS = 100;
 /** Some servers send a stream's headers only with its first event. */
 const STREAM_OPEN_MS = 1000;
-const CANCELLED = "notifications/cancelled";
 
 /** What the transports to one server share: its credential, its cookies and its `Retry-After`. */
 interface Sender extends Authorized {
@@ -36,12 +37,16 @@ interface Sender extends Authorized {
 
 interface OpenRequest {
   delivery: RequestDelivery | undefined;
-  /** Whether its answer comes in a stream of events, which the server may leave open. */
-  isStreamed?: boolean;
+  /** Ends its fetch. */
+  signal: AbortSignal;
+  /** Whether the server may leave its response open: a stream of events, or one that has not begun. */
+  mayStayOpen: boolean;
   /** Closes a stream that the server has left open after its answer. */
   closeTimer?: ReturnType<typeof setTimeout>;
   /** Settles the request's `send`, and closes its stream. */
   end(error?: unknown): void;
+  /** Closes its stream at once, when no one waits for the answer any more. */
+  giveUp(): void;
 }
 
 /** Makes the transports to one server. */
@@ -63,7 +68,8 @@ class HttpTransport extends ClientTransport {
   readonly #name: string;
   readonly #sender: Sender;
   readonly #bodies: ExactBodyStore;
-  readonly #unanswered = new Map<unknown, OpenRequest>();
+  readonly #unanswered = new Map<RequestId, OpenRequest>();
+  readonly #unreadable = new UnreadableAnswers((id, error) => this.#find(id)?.end(error));
   readonly #stream: SessionStream;
   /** Closing waits for these, or an interrupted command would leave its call running. */
   readonly #cancellations = new Set<Promise<void>>();
@@ -92,11 +98,12 @@ class HttpTransport extends ClientTransport {
           throw error;
         }),
     });
-    this.#inner.onmessage = (placeholder: JSONRPCMessage) => {
-      this.#unanswered.get(getResponseId(placeholder))?.end();
-      this.onmessage?.(this.#bodies.restore(placeholder));
+    this.#inner.onmessage = (placeholder: JSONRPCMessage) => this.#deliver(this.#bodies.restore(placeholder));
+    this.#inner.onclose = () => {
+      this.onclose?.();
+      // The bundled SDK does not tie a request's signal to the transport's (see scripts/lib/lean-sdk.ts).
+      for (const request of this.#unanswered.values()) request.giveUp();
     };
-    this.#inner.onclose = () => this.onclose?.();
     this.#inner.onerror = (error) => {
       this.onerror?.(error);
       // An SSE session ends with its only stream, so no response would come after reconnecting.
@@ -151,12 +158,15 @@ class HttpTransport extends ClientTransport {
       const end = (error?: unknown): void => {
         if (!this.#unanswered.delete(id)) return;
         givenUp?.removeEventListener("abort", giveUp);
-        if (request.isStreamed || error)
+        if (error) this.#unreadable.noteGivenUp(id);
+        else this.#unreadable.noteAnswered(id);
+        if (request.mayStayOpen || error)
           request.closeTimer = setTimeout(() => stream.abort(), STREAM_END_MS).unref();
         if (error) reject(error);
         else resolve();
       };
       const giveUp = (): void => {
+        this.#unreadable.noteGivenUp(id);
         end();
         stream.abort();
       };
@@ -164,11 +174,20 @@ class HttpTransport extends ClientTransport {
         if (this.#unanswered.has(id)) end(this.#streamError());
         clearTimeout(request.closeTimer);
       };
-      const request: OpenRequest = { delivery, end };
+      const request: OpenRequest = { delivery, signal: stream.signal, mayStayOpen: true, end, giveUp };
       this.#unanswered.set(id, request);
       givenUp?.addEventListener("abort", giveUp);
       this.#inner.send(message, { ...options, requestSignal: stream.signal, onRequestStreamEnd }).catch(end);
     });
+  }
+
+  #find(id: RequestId | undefined): OpenRequest | undefined {
+    return id === undefined ? undefined : this.#unanswered.get(id);
+  }
+
+  #deliver(message: JSONRPCMessage): void {
+    this.#find(getResponseId(message))?.end();
+    this.onmessage?.(message);
   }
 
   async #fetch(url: string | URL, init: DeliveredInit): Promise<Response> {
@@ -177,8 +196,10 @@ class HttpTransport extends ClientTransport {
     if (/^(?:initialize|notifications\/initialized)$/.test(message.method))
       init.headers.set("mcp-method", message.method);
     const id = getRequestId(message);
-    const request = this.#unanswered.get(id);
+    const request = this.#find(id);
     const delivery = request?.delivery;
+    // The SSE transport gives all requests one signal, on which Node's `fetch` would pile up its listeners.
+    if (request) init.signal = request.signal;
     // A command that is ending does not wait out a rate limit.
     const isEnding = init.method === "DELETE" || message.method === CANCELLED;
     const send = (closer?: AbortSignal): Promise<Response> =>
@@ -195,19 +216,23 @@ class HttpTransport extends ClientTransport {
     const ping = (): Promise<void> =>
       this.#inner.send({ jsonrpc: "2.0", id: "stream-check", method: "ping" });
     const response = await (delivery ? this.#stream.awaitResponse(send(), delivery, ping) : send());
-    if (request) request.isStreamed = /^text\/event-stream/i.test(response.headers.get("content-type") ?? "");
+    if (request) request.mayStayOpen = isEventStream(response);
     const requestId = this.hasPerRequestStream ? id : undefined;
     if (requestId !== undefined && response.status === 202) await this.#expectAnswerOnStream(message.method);
     return this.#bodies.intercept(response, {
       requestId,
       lastEventId: init.headers.get("last-event-id"),
-      onStreamEnd: (error) => {
-        if (error && requestId !== undefined && request) request.end(error);
-        else if (error) this.#fail(error);
+      onUnreadable: (error) => {
+        if (requestId === undefined) this.#unreadable.add(error, this.#unanswered.keys());
+        else if (request) request.end(error);
+        else this.#fail(error);
       },
-      onLateMessage: (late) => this.onmessage?.(late),
+      onServerRequest: (serverId) => {
+        if (delivery) delivery.serverRequestIds = [...(delivery.serverRequestIds ?? []), serverId];
+      },
+      onLateMessage: (late) => this.#deliver(late),
       onLateEnd: () => {
-        if (request) request.isStreamed = false;
+        if (request) request.mayStayOpen = false;
         clearTimeout(request?.closeTimer);
       },
     });
@@ -227,9 +252,9 @@ class HttpTransport extends ClientTransport {
     if (!response) return new Response(null, { status: 405 });
     return this.#bodies.intercept(response, {
       lastEventId: headers.get("last-event-id"),
-      onStreamEnd: (error) => {
+      onUnreadable: (error) => this.#unreadable.add(error, this.#unanswered.keys()),
+      onStreamEnd: () => {
         if (this.#stream.response === response) this.#stream.response = undefined;
-        if (error) this.#fail(error);
       },
     });
   }

@@ -24,6 +24,7 @@ import { redactUrls } from "../../base/redaction/redact.ts";
 import type { Redactor } from "../../base/redaction/redactor.ts";
 
 export const VERBATIM = "mcpcmd/verbatim";
+export const CANCELLED = "notifications/cancelled";
 /** A response's own ID stands before or after its result. */
 const LEADING_ID =
   /^\{\s*(?:"jsonrpc":\s*"2\.0",\s*)?"id":\s*"?(\d+)"?,\s*(?:"jsonrpc":\s*"2\.0",\s*)?"(?:result|error)"/;
@@ -68,6 +69,14 @@ export function answerForUnreadable(text: string, error: unknown): JSONRPCMessag
   return [failedResponse(id, error)];
 }
 
+/** As `answerForUnreadable`, for a response that is not JSON. If that were skipped as noise, its call would hang. */
+export function answerForInvalidJson(text: string, server: string): JSONRPCMessage[] {
+  const looksLikeResponse =
+    text.includes('"jsonrpc"') && /"(?:result|error)"/.test(text) && text.trimEnd().endsWith("}");
+  const error = looksLikeResponse && findJsonError(text, server);
+  return error ? answerForUnreadable(text, error) : [];
+}
+
 /** A response whose request then fails with this error. */
 export function failedResponse(id: RequestId, error: unknown): JSONRPCMessage {
   return { jsonrpc: "2.0", id, result: { resultType: VERBATIM, value: error } };
@@ -80,7 +89,7 @@ export function findLeadingId(text: string): number | undefined {
 }
 
 /** Says why a response is not JSON, as when it holds `NaN`, which Python writes. */
-export function findJsonError(text: string, server: string): McpcmdError | undefined {
+function findJsonError(text: string, server: string): McpcmdError | undefined {
   try {
     JSON.parse(text);
     return undefined;

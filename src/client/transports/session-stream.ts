@@ -1,6 +1,7 @@
 import { McpcmdError, toMcpcmdError } from "../../base/errors.ts";
 import { waitAtMost } from "../../base/waiting.ts";
 import type { RequestDelivery } from "./client-transport.ts";
+import { isEventStream } from "./event-stream.ts";
 
 /** How long a request, and then a ping, may go unanswered before the stream is suspected. */
 const STALL_MS = 1000;
@@ -86,7 +87,7 @@ export class SessionStream {
     const { ok, status, body } = outcome;
     // The SDK follows a redirect, and comes here again.
     if (status >= 300 && status < 400) return outcome;
-    if (ok && /^text\/event-stream/i.test(outcome.headers.get("content-type") ?? "")) {
+    if (ok && isEventStream(outcome)) {
       this.response = outcome;
       this.#wasEverOpen = true;
       this.#opening?.resolve(true);

@@ -7,6 +7,7 @@ import { redactArguments } from "../../base/redaction/redact.ts";
 import { shellLine } from "../../base/shell.ts";
 import { describeSpawnError, ProcessTree } from "../../platform/process-tree.ts";
 import type { StdioEndpoint } from "../../registry/endpoint.ts";
+import { rpcCodes } from "../connection.ts";
 import { ClientTransport } from "./client-transport.ts";
 import { answerForUnreadable, getResponseId } from "./messages.ts";
 import { OpenRequests } from "./open-requests.ts";
@@ -19,7 +20,6 @@ import { findTap } from "./tap.ts";
 const FINAL_OUTPUT_MS = 200;
 /** How long a line that may be a whole message waits for its newline. */
 const NEWLINE_MS = 50;
-const PARSE_ERROR = -32700;
 const CLOSING_BRACE = 0x7d;
 /** Servers send this error, with no ID, for a notification that they do not know. */
 const UNKNOWN_METHOD = /"code": ?-32601\b/;
@@ -35,7 +35,7 @@ export class StdioTransport extends ClientTransport {
   readonly #environment: Environment;
   readonly #tree: ProcessTree;
   #unwritten = "";
-  readonly #open = new OpenRequests();
+  readonly #open = new OpenRequests((response) => this.#deliver(response));
   readonly #stdout: StdoutReader;
   readonly #output: ServerOutput;
   #untappedStderr = "";
@@ -132,7 +132,6 @@ export class StdioTransport extends ClientTransport {
       if (this.failure) return;
       for (const line of lines) {
         for (const message of this.#messagesIn(line)) this.#deliver(message);
-        for (const failure of this.#open.takeFailures()) this.#deliver(failure);
       }
     } catch (error) {
       this.#fail(toMcpcmdError(error));
@@ -160,7 +159,7 @@ export class StdioTransport extends ClientTransport {
     }
     for (const message of messages) {
       // A server that could not parse a request has not read its ID either, and some then make one up.
-      if (onlyId !== undefined && "error" in message && message.error.code === PARSE_ERROR)
+      if (onlyId !== undefined && "error" in message && message.error.code === rpcCodes.parseError)
         message.id = onlyId;
     }
     return messages;

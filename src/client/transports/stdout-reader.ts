@@ -1,6 +1,6 @@
 import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/client";
 import { limits } from "../../base/limits.ts";
-import { answerForUnreadable, findJsonError, findLeadingId, readMessages } from "./messages.ts";
+import { answerForInvalidJson, findLeadingId, readMessages } from "./messages.ts";
 
 const RESPONSE_START = /\{ ?"(?:jsonrpc|id|result|error)":/;
 /** A server that frames its messages as a language server does starts the next header right after a message. */
@@ -43,20 +43,10 @@ export class StdoutReader {
 
   #recover(line: string): JSONRPCMessage[] {
     const start = line.search(RESPONSE_START);
-    // If a response that is not JSON were skipped as a log line, its call would hang.
-    if (start === 0 && looksLikeResponse(line)) return this.#refuse(line);
+    if (start === 0) return answerForInvalidJson(line, this.#name);
     // A log line without its newline runs into the next response. Only results are recovered from such a line,
     // or a server that logs the requests it gets would seem to send them.
-    if (start <= 0 || !line.includes('"jsonrpc"')) return [];
+    if (start === -1 || !line.includes('"jsonrpc"')) return [];
     return readMessages(line.slice(start), this.#name).filter((message) => "result" in message);
   }
-
-  #refuse(line: string): JSONRPCMessage[] {
-    const error = findJsonError(line, this.#name);
-    return error ? answerForUnreadable(line, error) : [];
-  }
-}
-
-function looksLikeResponse(line: string): boolean {
-  return line.includes('"jsonrpc"') && /"(?:result|error)"/.test(line) && line.trimEnd().endsWith("}");
 }
