@@ -58,8 +58,14 @@ export function systemFolder(
   return join("/etc", name);
 }
 
-export function xdgConfigFolder({ variables, home }: Environment): string {
-  return variables.XDG_CONFIG_HOME || join(home, ".config");
+/** The path in a variable. A relative one starts at the environment's folder, which may not be this process's. */
+export function pathVariable(name: string, { variables, cwd }: Environment): string | undefined {
+  const path = variables[name];
+  return path ? resolve(cwd, path) : undefined;
+}
+
+export function xdgConfigFolder(context: Environment): string {
+  return pathVariable("XDG_CONFIG_HOME", context) ?? join(context.home, ".config");
 }
 
 /** Where desktop applications keep their settings. */

@@ -5,7 +5,7 @@ import { filterEntries } from "../../base/records.ts";
 import { serverConfigSchema } from "../config-schema.ts";
 import { type HelperShell, safeVariables } from "../endpoint.ts";
 import type { Entry } from "../entry.ts";
-import { projectLocations, startFolderOf, userLocation, withAncestors } from "../folders.ts";
+import { pathVariable, projectLocations, startFolderOf, userLocation, withAncestors } from "../folders.ts";
 import type { HostAdapter, HostSettings, ScanContext } from "../host.ts";
 import { firstAt } from "../rules.ts";
 import type { FileLocation, SourceFile } from "../source-file.ts";
@@ -98,7 +98,7 @@ export const claudePlugins = pluginsOf(claudeCode, {
 });
 
 function pluginFolder(context: ScanContext): string {
-  return context.variables.CLAUDE_CODE_PLUGIN_CACHE_DIR || join(claudeFolder(context), "plugins");
+  return pathVariable("CLAUDE_CODE_PLUGIN_CACHE_DIR", context) ?? join(claudeFolder(context), "plugins");
 }
 
 async function findPluginFiles(context: ScanContext): Promise<FileLocation[]> {

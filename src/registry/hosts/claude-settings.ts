@@ -8,6 +8,7 @@ import { namesIn } from "../../platform/files.ts";
 import {
   findMainCheckout,
   managedLocation,
+  pathVariable,
   projectLocations,
   systemFolder,
   userLocation,
@@ -22,13 +23,13 @@ const PROVIDER = "claude-code";
 const PROJECT_SETTINGS = [".claude/settings.local.json", ".claude/settings.json"];
 const foldersByScan = new WeakMap<ScanContext, string[]>();
 
-export function claudeFolder({ variables, home }: ScanContext): string {
-  return variables.CLAUDE_CONFIG_DIR || join(home, ".claude");
+export function claudeFolder(context: ScanContext): string {
+  return pathVariable("CLAUDE_CONFIG_DIR", context) ?? join(context.home, ".claude");
 }
 
 function managedFolder(context: ScanContext): string {
   const usual = systemFolder(context, "claude-code", "ClaudeCode", "C:\\Program Files\\ClaudeCode");
-  return context.variables.CLAUDE_CODE_MANAGED_SETTINGS_PATH || usual;
+  return pathVariable("CLAUDE_CODE_MANAGED_SETTINGS_PATH", context) ?? usual;
 }
 
 /** While this file exists, its servers are the only ones. */
@@ -54,11 +55,11 @@ export function settingsLocations(context: ScanContext): FileLocation[] {
 
 // The file also holds histories and caches, up to hundreds of megabytes, so only its MCP keys are parsed.
 export function stateFileLocation(context: ScanContext): FileLocation {
-  const { variables, home, cwd } = context;
+  const { home, cwd } = context;
   // The outer folders may have a `.mcp.json`, whose servers are switched off under their keys.
   const folders = [...projectFolders(context), ...withAncestors(cwd)];
   return {
-    ...userLocation(PROVIDER, variables.CLAUDE_CONFIG_DIR || home, ".claude.json"),
+    ...userLocation(PROVIDER, pathVariable("CLAUDE_CONFIG_DIR", context) ?? home, ".claude.json"),
     keyFilter([top, project, setting]) {
       if (top !== "projects") return top === "mcpServers";
       if (setting !== undefined) return /mcp/i.test(setting);

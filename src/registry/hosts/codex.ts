@@ -6,7 +6,7 @@ import { asArray, asObject, isObject, toText } from "../../base/json.ts";
 import { filterEntries } from "../../base/records.ts";
 import { namesIn } from "../../platform/files.ts";
 import { safeVariables } from "../endpoint.ts";
-import { managedLocation, projectLocations, userLocation } from "../folders.ts";
+import { managedLocation, pathVariable, projectLocations, userLocation } from "../folders.ts";
 import type { Definition, HostAdapter, HostRules, OpenSettings, ScanContext } from "../host.ts";
 import { firstAt, settingAt, textsAt } from "../rules.ts";
 import type { FileLocation } from "../source-file.ts";
@@ -83,8 +83,8 @@ export const codexPlugins = pluginsOf(codex, {
   },
 });
 
-function codexFolder({ variables, home }: ScanContext): string {
-  return variables.CODEX_HOME || join(home, ".codex");
+function codexFolder(context: ScanContext): string {
+  return pathVariable("CODEX_HOME", context) ?? join(context.home, ".codex");
 }
 
 function systemFolder({ platform, variables }: ScanContext): string {

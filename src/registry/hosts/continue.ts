@@ -2,7 +2,7 @@ import { basename, extname, join } from "node:path";
 import { asObject, toText } from "../../base/json.ts";
 import { namesIn } from "../../platform/files.ts";
 import { Entry, entriesAt } from "../entry.ts";
-import { projectLocations, userLocation } from "../folders.ts";
+import { pathVariable, projectLocations, userLocation } from "../folders.ts";
 import type { HostAdapter, ScanContext } from "../host.ts";
 import { readEnvFiles } from "../rules.ts";
 import { type PlaceholderSyntax, valueSyntax } from "../variables.ts";
@@ -54,8 +54,8 @@ export const continueHost: HostAdapter = {
     ),
 };
 
-function continueFolder({ variables, home }: ScanContext): string {
-  return variables.CONTINUE_GLOBAL_DIR || join(home, ".continue");
+function continueFolder(context: ScanContext): string {
+  return pathVariable("CONTINUE_GLOBAL_DIR", context) ?? join(context.home, ".continue");
 }
 
 function blockFiles(folder: string): string[] {

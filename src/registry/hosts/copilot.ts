@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { asArray, asObject, toText } from "../../base/json.ts";
 import { safeVariables } from "../endpoint.ts";
-import { managedLocation, projectLocations, systemFolder, userLocation } from "../folders.ts";
+import { managedLocation, pathVariable, projectLocations, systemFolder, userLocation } from "../folders.ts";
 import type { HostAdapter, HostRules, OpenSettings, ScanContext } from "../host.ts";
 import { firstAt, textsAt } from "../rules.ts";
 import type { FileLocation, Plugin, SourceFile } from "../source-file.ts";
@@ -85,8 +85,8 @@ export const copilotPlugins = pluginsOf(copilot, {
   },
 });
 
-function copilotFolder({ variables, home }: ScanContext): string {
-  return variables.COPILOT_HOME || join(home, ".copilot");
+function copilotFolder(context: ScanContext): string {
+  return pathVariable("COPILOT_HOME", context) ?? join(context.home, ".copilot");
 }
 
 function userSettings(context: ScanContext): FileLocation[] {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { matchesAnyGlob } from "../../base/glob.ts";
-import { projectLocations, userLocation, xdgConfigFolder } from "../folders.ts";
+import { pathVariable, projectLocations, userLocation, xdgConfigFolder } from "../folders.ts";
 import type { HostAdapter } from "../host.ts";
 import { textsAt } from "../rules.ts";
 import { commonConfig, inheritAll, readOAuth } from "./common.ts";
@@ -23,9 +23,12 @@ export const cursor: HostAdapter = {
   }),
   // These are the files of Cursor's CLI. The editor keeps its switches in a database.
   async readRules(open, context) {
-    const { variables, home, projectFolders } = context;
+    const { home, projectFolders } = context;
     const usual = join(home, ".cursor");
-    const folders = [variables.CURSOR_CONFIG_DIR || usual, join(xdgConfigFolder(context), "cursor")];
+    const folders = [
+      pathVariable("CURSOR_CONFIG_DIR", context) ?? usual,
+      join(xdgConfigFolder(context), "cursor"),
+    ];
     const settings = await open([
       ...projectLocations(provider, projectFolders, [".cursor/cli.json"]),
       ...folders.map((folder) => userLocation(provider, folder, "cli-config.json")),
@@ -33,7 +36,12 @@ export const cursor: HostAdapter = {
     const denied = textsAt(settings, "permissions", "deny").map((rule) => rule.replace(/, */, ":"));
     const switches = projectFolders.map((folder) => {
       const slug = folder.match(/[A-Za-z0-9]+/g)?.join("-") ?? "";
-      const path = join(variables.CURSOR_DATA_DIR || usual, "projects", slug, "mcp-disabled.json");
+      const path = join(
+        pathVariable("CURSOR_DATA_DIR", context) ?? usual,
+        "projects",
+        slug,
+        "mcp-disabled.json",
+      );
       return { ...userLocation(provider, path), isList: true };
     });
     const disabled = textsAt(await open(switches));

@@ -5,7 +5,14 @@ import * as v from "valibot";
 import { matchesAnyGlob, matchesGlob } from "../../base/glob.ts";
 import { asObject } from "../../base/json.ts";
 import { isWithin, namesIn } from "../../platform/files.ts";
-import { managedLocation, projectLocations, systemFolder, userLocation, withAncestors } from "../folders.ts";
+import {
+  managedLocation,
+  pathVariable,
+  projectLocations,
+  systemFolder,
+  userLocation,
+  withAncestors,
+} from "../folders.ts";
 import type { HostRules, OpenSettings, ScanContext } from "../host.ts";
 import { firstAt, listAt, readEnvFiles, textsAt } from "../rules.ts";
 import type { FileLocation, SourceFile } from "../source-file.ts";
@@ -19,17 +26,17 @@ export interface Product {
 
 export const GEMINI: Product = {
   provider: "gemini",
-  folder: ({ variables, home }) => join(variables.GEMINI_CLI_HOME || home, ".gemini"),
+  folder: (context) => join(pathVariable("GEMINI_CLI_HOME", context) ?? context.home, ".gemini"),
   systemSettings: (context) =>
-    context.variables.GEMINI_CLI_SYSTEM_SETTINGS_PATH ||
+    pathVariable("GEMINI_CLI_SYSTEM_SETTINGS_PATH", context) ??
     join(systemFolder(context, "gemini-cli", "GeminiCli"), "settings.json"),
 };
 
 export const QWEN: Product = {
   provider: "qwen",
-  folder: ({ variables, home }) => variables.QWEN_HOME || join(home, ".qwen"),
+  folder: (context) => pathVariable("QWEN_HOME", context) ?? join(context.home, ".qwen"),
   systemSettings: (context) =>
-    context.variables.QWEN_CODE_SYSTEM_SETTINGS_PATH ||
+    pathVariable("QWEN_CODE_SYSTEM_SETTINGS_PATH", context) ??
     join(systemFolder(context, "qwen-code", "QwenCode"), "settings.json"),
 };
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { entriesAt } from "../entry.ts";
-import { appFolder, userLocation, xdgConfigFolder } from "../folders.ts";
+import { appFolder, pathVariable, userLocation, xdgConfigFolder } from "../folders.ts";
 import type { HostAdapter, ScanContext } from "../host.ts";
 import { textsAt } from "../rules.ts";
 import { commonConfig, inheritAll } from "./common.ts";
@@ -40,7 +40,8 @@ export const goose: HostAdapter = {
 };
 
 function gooseFolder(context: ScanContext): string {
-  if (context.variables.GOOSE_PATH_ROOT) return join(context.variables.GOOSE_PATH_ROOT, "config");
+  const root = pathVariable("GOOSE_PATH_ROOT", context);
+  if (root) return join(root, "config");
   if (context.platform === "win32") return join(appFolder(context), "Block", "goose", "config");
   return join(xdgConfigFolder(context), "goose");
 }

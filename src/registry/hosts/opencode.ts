@@ -4,7 +4,14 @@ import { matchesGlob } from "../../base/glob.ts";
 import { asObject, isObject, valueAtKeys } from "../../base/json.ts";
 import { resolveUserPath } from "../../base/user-path.ts";
 import { mapOf } from "../../formats/object-schemas.ts";
-import { managedLocation, startFolderOf, systemFolder, userLocation, xdgConfigFolder } from "../folders.ts";
+import {
+  managedLocation,
+  pathVariable,
+  startFolderOf,
+  systemFolder,
+  userLocation,
+  xdgConfigFolder,
+} from "../folders.ts";
 import type { HostAdapter, ScanContext } from "../host.ts";
 import { settingAt } from "../rules.ts";
 import type { FileLocation, SourceFile } from "../source-file.ts";
@@ -18,20 +25,23 @@ const CALLBACK_PORT = 19_876;
 export const opencode: HostAdapter = {
   provider: "opencode",
   overridingFiles(context) {
-    const { variables, home, cwd } = context;
-    const managed = variables.OPENCODE_TEST_MANAGED_CONFIG_DIR || systemFolder(context, "opencode");
-    const folders = [variables.OPENCODE_CONFIG_DIR || [], join(home, ".opencode")].flat();
+    const managed =
+      pathVariable("OPENCODE_TEST_MANAGED_CONFIG_DIR", context) ?? systemFolder(context, "opencode");
+    const folders = [
+      pathVariable("OPENCODE_CONFIG_DIR", context) ?? [],
+      join(context.home, ".opencode"),
+    ].flat();
     return [
       ...FILES.map((name) => managedLocation("opencode", managed, name)),
       ...inVariable("OPENCODE_CONFIG_CONTENT", context),
-      ...folders.flatMap((folder) => FILES.map((name) => userLocation("opencode", cwd, folder, name))),
+      ...folders.flatMap((folder) => FILES.map((name) => userLocation("opencode", folder, name))),
     ];
   },
   projectFiles: [...FILES.map((name) => `.opencode/${name}`), ...FILES],
   userFiles(context) {
-    const named = context.variables.OPENCODE_CONFIG;
+    const named = pathVariable("OPENCODE_CONFIG", context);
     const usual = [...FILES, "config.json"].map((name) => join(xdgConfigFolder(context), "opencode", name));
-    return named ? [resolve(context.cwd, named), ...usual] : usual;
+    return named ? [named, ...usual] : usual;
   },
   serverMaps(file) {
     const nested = valueAtKeys(file.content, ["mcp", "servers"]);

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { appFolder } from "../folders.ts";
+import { appFolder, pathVariable } from "../folders.ts";
 import type { HostAdapter, ScanContext } from "../host.ts";
 import { commonConfig, inheritAll, OAUTH_KEYS, readOAuth } from "./common.ts";
 import { editorSyntax } from "./syntaxes.ts";
@@ -46,7 +46,7 @@ const rows: PlainHost[] = [
   {
     provider: "cline",
     otherFiles: (context) => [
-      context.variables.CLINE_MCP_SETTINGS_PATH ||
+      pathVariable("CLINE_MCP_SETTINGS_PATH", context) ??
         join(context.home, ".cline/data/settings/cline_mcp_settings.json"),
       extensionSettings(context, "saoudrizwan.claude-dev", "cline_mcp_settings.json"),
     ],

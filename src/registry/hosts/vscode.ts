@@ -4,7 +4,7 @@ import { expandTilde } from "../../base/user-path.ts";
 import { namesIn } from "../../platform/files.ts";
 import type { ServerConfig } from "../config-schema.ts";
 import type { Entry } from "../entry.ts";
-import { appFolder, userLocation } from "../folders.ts";
+import { appFolder, pathVariable, userLocation } from "../folders.ts";
 import type { HostAdapter, ScanContext } from "../host.ts";
 import { firstAt } from "../rules.ts";
 import type { FileLocation, SourceFile } from "../source-file.ts";
@@ -54,9 +54,9 @@ export const vscode: HostAdapter = {
 };
 
 function userLocations(context: ScanContext): FileLocation[] {
-  const { VSCODE_APPDATA, VSCODE_PORTABLE } = context.variables;
-  const apps = VSCODE_APPDATA || appFolder(context);
-  const stable = VSCODE_PORTABLE ? join(VSCODE_PORTABLE, "user-data") : join(apps, "Code");
+  const apps = pathVariable("VSCODE_APPDATA", context) ?? appFolder(context);
+  const portable = pathVariable("VSCODE_PORTABLE", context);
+  const stable = portable ? join(portable, "user-data") : join(apps, "Code");
   return [
     ...editionLocations("vscode", join(stable, "User")),
     ...editionLocations("vscode-insiders", join(apps, "Code - Insiders", "User")),
