@@ -8,7 +8,7 @@ import type { CallOptions } from "../client/options.ts";
 import type { Session } from "../client/session.ts";
 import { SessionPool } from "../client/session-pool.ts";
 import { socketPaths } from "../daemon/address.ts";
-import type { findOrStartDaemon } from "../daemon/connect.ts";
+import type { FindDaemon } from "../daemon/connect.ts";
 import type { DaemonQuery } from "../daemon/control.ts";
 import type { ConnectionStatus } from "../daemon/protocol.ts";
 import type { Purpose } from "../registry/failover.ts";
@@ -24,7 +24,7 @@ const MENTION_MS = 500;
 /** The two ways to a server. The keep-alive process has its own, for the calls that it makes itself. */
 interface Routes {
   connectDirectly: Connector;
-  findDaemon?: typeof findOrStartDaemon;
+  findDaemon?: FindDaemon;
 }
 
 export function createSessionPool(

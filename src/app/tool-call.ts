@@ -1,6 +1,7 @@
 import { type Environment, isSwitchedOn } from "../base/environment.ts";
-import { toMcpcmdError } from "../base/errors.ts";
+import { McpcmdError, toMcpcmdError } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
+import { Redactor, type SecretSources } from "../base/redaction/redactor.ts";
 import { Deadline } from "../base/waiting.ts";
 import type { InputRequest, RequestHandler } from "../client/connection.ts";
 import type { ServerSummary } from "../registry/server.ts";
@@ -16,6 +17,15 @@ export interface DelegatedCall extends ToolCall {
   hasTimeout: boolean;
 }
 
+/** A server's question for the command, with the secrets that an error must not quote from it. */
+export interface DelegatedQuestion extends JsonObject {
+  request: InputRequest;
+  secrets?: SecretSources;
+}
+
+/** A daemon may decline, and larger arguments cost more to send twice than delegating saves. */
+const MOST_INPUT_CHARACTERS = 100_000;
+
 /** Looks the server up and calls it. Where it can, the keep-alive process does both, as it has the code loaded. */
 export async function callTool(app: App, toolCall: ToolCall, call: ToolCallOptions): Promise<JsonObject> {
   const result = canDelegate(app, toolCall) ? await delegate(app, toolCall, call) : undefined;
@@ -24,16 +34,27 @@ export async function callTool(app: App, toolCall: ToolCall, call: ToolCallOptio
 
 function canDelegate({ environment, options }: App, { target, input }: ToolCall): boolean {
   const { variables, platform, tap, debug } = environment;
-  const { session, keepAlive = isSwitchedOn(variables.MCPCMD_KEEP_ALIVE), sampling, configPaths } = options;
+  const { session, keepAlive = isSwitchedOn(variables.MCPCMD_KEEP_ALIVE), sampling, logLevel } = options;
   const isPlainJson = typeof target === "string" && typeof input !== "function";
-  // A `--config` path may be one of this process's pipes. A copy of Windows' variables tells cases apart.
-  const needsThisProcess =
-    tap || debug || sampling !== undefined || configPaths?.length || platform === "win32";
-  return (session !== undefined || keepAlive) && isPlainJson && !needsThisProcess;
+  // Windows ignores the case of variables' names, which a copy of them does not.
+  const needsThisProcess = tap || debug || logLevel || sampling !== undefined || platform === "win32";
+  const isKept = session !== undefined || keepAlive;
+  return isKept && isPlainJson && !needsThisProcess && roughSize(input) <= MOST_INPUT_CHARACTERS;
+}
+
+/** About as many characters as the value's JSON has. The count stops once it is past the limit. */
+function roughSize(value: unknown): number {
+  if (typeof value !== "object" || value === null) return String(value).length;
+  let size = 1;
+  for (const child of Array.isArray(value) ? value : Object.values(value)) {
+    size += roughSize(child) + 1;
+    if (size > MOST_INPUT_CHARACTERS) break;
+  }
+  return size;
 }
 
 async function delegate(
-  { environment, options }: App,
+  { environment, options, defer }: App,
   toolCall: ToolCall,
   { signal, timeoutMs, onProgress, onInput, onServer, redactor }: ToolCallOptions,
 ): Promise<JsonObject | undefined> {
@@ -46,12 +67,15 @@ async function delegate(
     hasTimeout: timeoutMs !== undefined,
   };
   const deadline = Deadline.following(signal);
+  let hasAsked = false;
   // A question that cannot be answered ends the call.
-  const onRequest: RequestHandler = async (_, request) => {
+  const onRequest: RequestHandler = async (_, question) => {
+    const { request, secrets } = question as DelegatedQuestion;
+    hasAsked = true;
     try {
-      return { result: { ...(await onInput?.(request as JsonObject & InputRequest, deadline.signal)) } };
+      return { result: { ...(await onInput?.(request, deadline.signal)) } };
     } catch (error) {
-      deadline.abort(toMcpcmdError(error));
+      deadline.abort(new Redactor(secrets).error(toMcpcmdError(error)));
       return { result: { action: "cancel" } };
     }
   };
@@ -60,8 +84,13 @@ async function delegate(
     signal: deadline.signal,
     onProgress,
     onRequest,
-    onAccepted: (server) => onServer(server as JsonObject & ServerSummary),
-  }).finally(() => deadline.dispose());
+    onServer: (server) => onServer(server as JsonObject & ServerSummary),
+    defer,
+  }).finally(() => {
+    // A question may still be on the terminal.
+    if (hasAsked) deadline.abort(new McpcmdError("CANCELLED", "The call has ended."));
+    deadline.dispose();
+  });
   if (reply) redactor.add(reply.secrets);
   return reply?.result;
 }

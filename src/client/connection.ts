@@ -118,9 +118,11 @@ export const MODERN_VERSION = "2026-07-28";
 /** The key in `_meta` by which an older server's message names its task. */
 export const RELATED_TASK = "io.modelcontextprotocol/related-task";
 
+export const TASKS_EXTENSION = "io.modelcontextprotocol/tasks";
+
 export const defaultCapabilities = {
   elicitation: { form: { applyDefaults: true }, url: {} },
-  extensions: { "io.modelcontextprotocol/tasks": {} },
+  extensions: { [TASKS_EXTENSION]: {} },
 };
 
 /** Whether a failure means that the server could not be reached or did not let us in, so that nothing ran. */

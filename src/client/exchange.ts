@@ -17,7 +17,7 @@ const SILENCE_MS = 120_000;
 const READ_ATTEMPTS = 3;
 const LAST_REQUEST_MS = 2000;
 const READS = new Set(["resources/read", "prompts/get"]);
-const ELICITATION = "elicitation/create";
+export const ELICITATION = "elicitation/create";
 const LOG_LEVEL_KEY = "io.modelcontextprotocol/logLevel";
 /** By client capability. */
 const ADVICE = new Map([

@@ -7,7 +7,7 @@ import type { ClientResponse, Progress, RequestHandler, ServerNotification } fro
 import { type DaemonAddress, mountNamespace } from "./address.ts";
 import type { Channel, OpenChannel } from "./channel.ts";
 import type { ConnectionPool } from "./connection-pool.ts";
-import type { DaemonClient } from "./daemon-client.ts";
+import type { ClientListener, DaemonClient } from "./daemon-client.ts";
 import { EventQueue } from "./event-queue.ts";
 import type { ConnectionUser, PooledConnection } from "./pooled-connection.ts";
 import {
@@ -16,6 +16,7 @@ import {
   type DaemonRequest,
   type DaemonResults,
   type DaemonStatus,
+  type Lease,
   packError,
   unpackError,
 } from "./protocol.ts";
@@ -24,9 +25,10 @@ import {
 export interface DelegatingCommand extends Pick<Environment, "signal" | "notice"> {
   onProgress(progress: Progress): void;
   onRequest: RequestHandler;
-  /** Tells the command which server was found, and that the call may be sent from now on. */
-  onAccepted(server: JsonObject): void;
-  connectToSelf: DaemonServices["connectToSelf"];
+  /** Tells the command which server was found. It must know this before the call is sent. */
+  onServer(server: JsonObject): void;
+  /** Accepts the call, and gives a client within this process, if this daemon holds the connection. */
+  accept(address: DaemonAddress, lease: Lease): DaemonClient | undefined;
 }
 
 /** Makes a delegated call. It needs the registry, and so comes from a higher layer. */
@@ -36,10 +38,11 @@ export type CallRunner = (call: unknown, command: DelegatingCommand) => Promise<
 export interface DaemonServices {
   readonly pool: ConnectionPool;
   readonly runCall: CallRunner;
-  /** A client within this process, unless the address is another daemon's. */
-  connectToSelf(address: DaemonAddress, environment: Environment): DaemonClient | undefined;
-  /** Whether this daemon may serve a command of that version. If not, it retires so that another can start. */
-  accepts(version: string): Promise<boolean>;
+  /** Whether this daemon may serve a command of that version. */
+  isCurrent(version: string): boolean;
+  holds(address: DaemonAddress, lease: Lease): boolean;
+  connectToSelf(listener: ClientListener): DaemonClient;
+  retire(): Promise<void>;
   status(): DaemonStatus;
   stop(): Promise<string[]>;
   onDisconnect(client: ClientHandler): void;
@@ -144,7 +147,10 @@ export class ClientHandler implements ConnectionUser {
   }
 
   async #open(request: DaemonRequest & { type: "open" }, signal: AbortSignal): Promise<unknown> {
-    if (!(await this.#daemon.accepts(request.version))) return "retired";
+    if (!this.#daemon.isCurrent(request.version)) {
+      await this.#daemon.retire();
+      return "retired";
+    }
     if (request.handles.debug) this.debug = (text) => this.#events.push({ type: "debug", text });
     if (request.handles.tap) this.tap = (event) => this.#events.push({ type: "tap", event });
     const endpoint = { ...request.lease.endpoint, redactor: new Redactor(request.secrets) };
@@ -157,14 +163,20 @@ export class ClientHandler implements ConnectionUser {
   async #call(id: number, request: DaemonRequest & { type: "call" }, signal: AbortSignal): Promise<unknown> {
     // A session's command may be in a sandbox, where the same paths lead to other files.
     const seesSameFiles = request.mountNamespace === mountNamespace;
-    if (!seesSameFiles || !(await this.#daemon.accepts(request.version))) return "declined";
+    if (!seesSameFiles || !this.#daemon.isCurrent(request.version)) return "declined";
+    const notice = (text: string): void => this.notice(text);
     return this.#daemon.runCall(request.call, {
       signal,
-      notice: (text) => this.notice(text),
+      notice,
       onProgress: (progress) => this.#events.push({ type: "progress", id, progress }),
       onRequest: this.#forwardRequest.bind(this, id),
-      onAccepted: (server) => void this.#send({ type: "update", id, update: server }),
-      connectToSelf: (address, environment) => this.#daemon.connectToSelf(address, environment),
+      onServer: (server) => void this.#send({ type: "update", id, update: server }),
+      accept: (address, lease) => {
+        if (!this.#daemon.holds(address, lease)) return undefined;
+        // The clock is read after the sending, so a command that has heard nothing by then knows that nothing runs.
+        this.#send({ type: "ready", id });
+        return Date.now() < request.acceptBy ? this.#daemon.connectToSelf({ notice }) : undefined;
+      },
     });
   }
 

@@ -14,17 +14,20 @@ import type { Lease } from "./protocol.ts";
 
 const ATTEMPTS = 4;
 
+/** Gives a client of the daemon at an address, or nothing where no daemon can run. */
+export type FindDaemon = (address: DaemonAddress, lease: Lease) => Promise<DaemonClient | undefined>;
+
 interface KeepRequest {
   server: Server;
   endpoint: Endpoint;
   idleMs: number;
   session?: string;
-  findDaemon?: typeof findOrStartDaemon;
+  findDaemon?: FindDaemon;
 }
 
 /** Connects through a daemon, which is started if need be. Where none can run, it connects directly. */
 export async function connectThroughDaemon(
-  { server, endpoint, idleMs, session, findDaemon = findOrStartDaemon }: KeepRequest,
+  { server, endpoint, idleMs, session, findDaemon }: KeepRequest,
   environment: Environment,
   signal: AbortSignal,
 ): Promise<Connection> {
@@ -44,14 +47,11 @@ export async function connectThroughDaemon(
   }
   const handles = { debug: Boolean(environment.debug), tap: Boolean(environment.tap) };
   const request = { type: "open", version, lease, secrets: endpoint.redactor.sources, handles } as const;
+  const address = chooseAddress(endpoint.transport, environment, session);
 
   // No call has been handed over yet, so a daemon that is shutting down is simply replaced.
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const client = await findDaemon(
-      chooseAddress(endpoint.transport, environment, session),
-      environment,
-      signal,
-    );
+    const client = await (findDaemon?.(address, lease) ?? findOrStartDaemon(address, environment, signal));
     if (!client) return connectDirectly(endpoint, environment, signal);
     client.endpoint = endpoint;
     const opened = await client.call(request, { signal }).catch(async (error: unknown) => {
@@ -69,7 +69,7 @@ export async function connectThroughDaemon(
   throw new McpcmdError("MCP_CONNECTION_FAILED", message);
 }
 
-export async function findOrStartDaemon(
+async function findOrStartDaemon(
   address: DaemonAddress,
   environment: Environment,
   signal: AbortSignal,

@@ -21,9 +21,15 @@ export class ConnectionPool {
     return this.#byKey.size === 0 && this.#all.size === 0;
   }
 
+  /** Whether a connection for this definition is open. */
+  holds(lease: Lease): boolean {
+    const pooled = this.#byKey.get(this.#keyOf(lease));
+    return pooled?.opened !== undefined && pooled.isReusable;
+  }
+
   /** The connection for this definition, opened unless a working one exists. The user must `leave` it. */
   async join(lease: Lease, user: ConnectionUser, signal: AbortSignal): Promise<PooledConnection> {
-    const key = lease.session?.key ?? connectionKey(lease.endpoint, this.#environment);
+    const key = this.#keyOf(lease);
     for (let pooled = this.#byKey.get(key); pooled?.isReusable; pooled = this.#byKey.get(key)) {
       if (await pooled.rejoin(lease, user, signal)) return pooled;
     }
@@ -80,6 +86,10 @@ export class ConnectionPool {
     for (const [key, pooled] of this.#byKey) if (matches(pooled)) this.#byKey.delete(key);
     await Promise.all(closing.map((pooled) => pooled.close()));
     return closing.map(({ lease }) => lease.endpoint.name);
+  }
+
+  #keyOf({ session, endpoint }: Lease): string {
+    return session?.key ?? connectionKey(endpoint, this.#environment);
   }
 
   #open(key: string, lease: Lease): PooledConnection {

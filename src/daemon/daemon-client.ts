@@ -20,6 +20,9 @@ const CANCEL_MS = 5000;
 /** How long an aborted call waits to learn whether the daemon had sent it. */
 const OUTCOME_MS = 250;
 
+/** Gets what the daemon says beside its replies. */
+export type ClientListener = Pick<Environment, "notice" | "debug" | "tap">;
+
 type CallOptions = Partial<RequestOptions & WatchOptions> & { onWritten?(): void };
 
 /** A command's end of the socket to a daemon. After an `open` request, it stands for the daemon's connection. */
@@ -31,13 +34,13 @@ export class DaemonClient implements Connection {
   onNotification: Connection["onNotification"];
   readonly closed = Promise.withResolvers<void>();
   readonly #channel: Channel<ClientMessage>;
-  readonly #environment: Environment;
+  readonly #listener: ClientListener;
   readonly #pending = new Map<number, PromiseWithResolvers<unknown> & CallOptions>();
   #following?: Promise<void>;
   #lastId = 0;
 
-  constructor(open: OpenChannel<DaemonMessage, ClientMessage>, environment: Environment) {
-    this.#environment = environment;
+  constructor(open: OpenChannel<DaemonMessage, ClientMessage>, listener: ClientListener) {
+    this.#listener = listener;
     this.#channel = open({
       onMessage: (message) => this.#receive(message),
       onUnreadable: (error) => this.#fail(error),
@@ -119,6 +122,10 @@ export class DaemonClient implements Connection {
   async close(): Promise<void> {
     const replies = [...this.#pending.values()].map(({ promise }) => promise);
     if (replies.length > 0) await waitAtMost(CANCEL_MS, Promise.allSettled(replies));
+    this.disconnect();
+  }
+
+  disconnect(): void {
     this.failure ??= new McpcmdError("CONNECTION_LOST", "The connection was closed.");
     this.#channel.close();
   }
@@ -130,12 +137,12 @@ export class DaemonClient implements Connection {
     else if (message.type === "failure") this.failure ??= unpackError(message.error);
     else if (message.type === "secrets") this.endpoint?.redactor.add({ secrets: message.secrets });
     else if (message.type === "notice" || message.type === "debug")
-      this.#environment[message.type]?.(message.text);
+      this.#listener[message.type]?.(message.text);
     else if (message.type === "notification") this.onNotification?.(message.notification);
-    else if (message.type === "tap" && this.endpoint) this.#environment.tap?.(message.event, this.endpoint);
+    else if (message.type === "tap" && this.endpoint) this.#listener.tap?.(message.event, this.endpoint);
+    else if (message.type === "ready") pending?.onReady?.();
     else if (!pending || pending.signal?.aborted) return;
     else if (message.type === "progress") pending.onProgress?.(message.progress);
-    else if (message.type === "ready") pending.onReady?.();
     else if (message.type === "update") pending.onUpdate?.(message.update);
     else if (message.type === "server-request") {
       const { key, method, params } = message;

@@ -7,9 +7,9 @@ import type { DaemonAddress } from "./address.ts";
 import { memoryChannel } from "./channel.ts";
 import { type CallRunner, ClientHandler, type DaemonServices } from "./client-handler.ts";
 import { ConnectionPool } from "./connection-pool.ts";
-import { DaemonClient } from "./daemon-client.ts";
+import { type ClientListener, DaemonClient } from "./daemon-client.ts";
 import { JsonSocket, type Listener, type Socket } from "./json-socket.ts";
-import type { ClientMessage, DaemonMessage, DaemonStatus } from "./protocol.ts";
+import type { ClientMessage, DaemonMessage, DaemonStatus, Lease } from "./protocol.ts";
 import { reportTreesToReaper } from "./reaper.ts";
 
 const SWEEP_MS = 1000;
@@ -36,7 +36,7 @@ function listenOnSocket(path: string, open: (socket: Socket) => void): Listener 
 }
 
 /** The keep-alive process: it listens for commands, and ends when it has nothing left to hold. */
-export class Daemon implements DaemonServices {
+class Daemon implements DaemonServices {
   readonly pool: ConnectionPool;
   readonly runCall: CallRunner;
   readonly #path: string;
@@ -65,18 +65,18 @@ export class Daemon implements DaemonServices {
     setInterval(() => this.#sweep(), SWEEP_MS);
   }
 
-  async accepts(clientVersion: string): Promise<boolean> {
-    const isCurrent = clientVersion === version && fileStamp(process.execPath) === this.#executable;
-    if (isCurrent && !this.#isRetired) return true;
-    await this.#retire();
-    return false;
+  isCurrent(clientVersion: string): boolean {
+    return !this.#isRetired && clientVersion === version && fileStamp(process.execPath) === this.#executable;
   }
 
-  connectToSelf({ socketName }: DaemonAddress, environment: Environment): DaemonClient | undefined {
-    if (socketName !== basename(this.#path) || this.#isRetired) return undefined;
+  holds({ socketName }: DaemonAddress, lease: Lease): boolean {
+    return socketName === basename(this.#path) && this.pool.holds(lease);
+  }
+
+  connectToSelf(listener: ClientListener): DaemonClient {
     const [daemonEnd, clientEnd] = memoryChannel<ClientMessage, DaemonMessage>();
     this.#clients.add(new ClientHandler(daemonEnd, this));
-    return new DaemonClient(clientEnd, environment);
+    return new DaemonClient(clientEnd, listener);
   }
 
   onDisconnect(client: ClientHandler): void {
@@ -97,7 +97,7 @@ export class Daemon implements DaemonServices {
   }
 
   async stop(): Promise<string[]> {
-    this.#retire();
+    this.retire();
     const names = await this.pool.close();
     // Lets the last replies be sent first.
     setImmediate(this.#end.resolve);
@@ -105,7 +105,7 @@ export class Daemon implements DaemonServices {
   }
 
   /** Stops listening, so that another daemon can start. Commands that are under way finish first. */
-  #retire(): Promise<void> {
+  retire(): Promise<void> {
     // Stopping removes the socket's file, which by now may be another daemon's.
     if (!this.#isRetired && this.#ownsSocket()) this.#listener.stop();
     this.#isRetired = true;
@@ -119,7 +119,7 @@ export class Daemon implements DaemonServices {
   #sweep(): void {
     this.pool.sweep();
     // Without its socket, as when the home folder has been deleted, nobody could even tell it to stop.
-    if (!this.#isRetired && !this.#ownsSocket()) this.#retire();
+    if (!this.#isRetired && !this.#ownsSocket()) this.retire();
     const isUnused = this.pool.isEmpty && Date.now() - this.#lastDisconnectAt > UNUSED_MS;
     if (this.#clients.size === 0 && (this.#isRetired || isUnused)) this.stop();
   }

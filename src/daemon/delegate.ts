@@ -12,11 +12,17 @@ import type { DaemonResults } from "./protocol.ts";
 
 interface DelegateOptions extends Pick<RequestOptions, "signal" | "onProgress" | "onRequest"> {
   session?: string;
-  onAccepted(server: JsonObject): void;
+  onServer(server: JsonObject): void;
+  /** Takes work that the command waits for once it has printed its answer. */
+  defer(work: Promise<unknown>): void;
 }
 
+/** How long a daemon has to accept a call. One that is busy or stuck may not even hold the server. */
+const ACCEPT_MS = 400;
+/** Allows for the difference between a timer and the clock. */
+const MARGIN_MS = 50;
 /** How long an aborted call waits to learn whether the daemon had sent it. */
-const OUTCOME_MS = 500;
+const OUTCOME_MS = 600;
 
 /**
  * Has a running daemon look a server up and call it, in one round trip. Gives `undefined` if none takes the call,
@@ -29,8 +35,9 @@ export async function delegateCall(
 ): Promise<Exclude<DaemonResults["call"], "declined"> | undefined> {
   for (const path of runningDaemons(environment, options.session)) {
     const client = await DaemonClient.connect(path, environment);
-    const reply = await (client && offerCall(client, call, options).finally(() => client.close()));
-    if (reply && reply !== "declined") return reply;
+    if (!client) continue;
+    const reply = await offerCall(client, call, options).finally(() => options.defer(client.close()));
+    if (reply !== "declined") return reply;
   }
   return undefined;
 }
@@ -38,28 +45,48 @@ export async function delegateCall(
 async function offerCall(
   client: DaemonClient,
   call: unknown,
-  { signal, onProgress, onRequest, onAccepted }: DelegateOptions,
+  { signal, onProgress, onRequest, onServer }: DelegateOptions,
 ): Promise<DaemonResults["call"]> {
   if (signal.aborted) throw abortReason(signal);
-  const stalled = Promise.withResolvers<never>();
   let isAccepted = false;
-  const onUpdate = (server: JsonObject): void => {
+  let hasServer = false;
+  const onReady = (): void => {
     isAccepted = true;
-    onAccepted(server);
-    signal.addEventListener("abort", () => setTimeout(stalled.reject, OUTCOME_MS, signal.reason).unref());
   };
-  const request = { type: "call", version, mountNamespace, call } as const;
+  const onUpdate = (server: JsonObject): void => {
+    hasServer = true;
+    onServer(server);
+  };
+  const request = { type: "call", version, mountNamespace, acceptBy: Date.now() + ACCEPT_MS, call } as const;
+  const reply = client.call(request, { signal, onProgress, onRequest, onReady, onUpdate });
+
+  const gaveUp = Promise.withResolvers<never>();
+  const withdraw = async (): Promise<void> => {
+    await readWaitingMessages();
+    if (isAccepted) return;
+    client.disconnect();
+    gaveUp.reject(client.failure);
+  };
+  const timer = setTimeout(withdraw, ACCEPT_MS + MARGIN_MS);
+  signal.addEventListener("abort", () => setTimeout(gaveUp.reject, OUTCOME_MS, signal.reason).unref());
   try {
-    return await Promise.race([
-      client.call(request, { signal, onProgress, onRequest, onUpdate }),
-      stalled.promise,
-    ]);
+    return await Promise.race([reply, gaveUp.promise]);
   } catch (thrown) {
-    if (thrown === client.failure && !isAccepted && !signal.aborted) return "declined";
+    // This covers an older daemon too, which knows no such request.
+    if (!isAccepted && thrown !== signal.reason) return "declined";
+    if (thrown === client.failure && !hasServer && !signal.aborted) return "declined";
     // The daemon's own error tells whether the call was sent. One that has died or hangs cannot.
     const isFromDaemon = thrown !== client.failure && thrown !== signal.reason;
     throw isFromDaemon ? thrown : toMcpcmdError(thrown).with({ outcome: "unknown" });
+  } finally {
+    clearTimeout(timer);
   }
+}
+
+/** Timers come before sockets, as after Ctrl+Z. Two turns of the event loop have a reading of sockets between them. */
+async function readWaitingMessages(): Promise<void> {
+  await new Promise(setImmediate);
+  await new Promise(setImmediate);
 }
 
 /** Which daemon holds a server depends on its transport, which only the lookup tells. */

@@ -56,8 +56,11 @@ export type DaemonRequest =
       singlePage?: boolean;
       handles: RequestHandles;
     }
-  /** A whole call, with the lookup of its server. It needs no `open`. An `update` says that it is accepted. */
-  | { type: "call"; version: string; mountNamespace?: string; call: unknown }
+  /**
+   * A whole call, with the lookup of its server. It needs no `open`. `ready` says that the daemon has accepted it,
+   * which it does only until the time `acceptBy`. An `update` names the server before the call is sent.
+   */
+  | { type: "call"; version: string; mountNamespace?: string; acceptBy: number; call: unknown }
   | { type: "recall"; name?: string }
   | { type: "follow-lists" }
   | { type: "watch"; uri: string }

@@ -55,7 +55,9 @@ export async function resolveDefinition(
     return isLocalWord ? filled.replace(TILDE, () => environment.home) : filled;
   };
   const fromFile =
-    envFile && config.command ? await readEnvFile(resolve(folder, expand(envFile, "envFile"))) : {};
+    envFile && config.command
+      ? await readEnvFile(resolve(folder, expand(envFile, "envFile")), environment)
+      : {};
   const inherited = config.command ? { ...inherit(hostVariables), ...fromFile } : {};
   for (const { field, key, message } of findOmissions(definition, environment)) {
     delete config[field][key];
@@ -89,7 +91,8 @@ export function findOmissions({ config, syntax }: Definition, environment: Envir
   return omissions;
 }
 
-async function readEnvFile(path: string): Promise<Variables> {
+async function readEnvFile(path: string, { beforeRead }: Environment): Promise<Variables> {
+  beforeRead?.(path);
   const { parseEnv } = await import("node:util");
   return parseEnv(readText(path, limits.configBytes, "CONFIG_UNRESOLVED"));
 }

@@ -87,8 +87,10 @@ export function expandPath(expand: (markEmpty: (name: string) => string) => stri
 }
 
 export function readPlaceholder(placeholder: PlaceholderRef, environment: Environment): string {
-  if (placeholder.kind === "file")
+  if (placeholder.kind === "file") {
+    environment.beforeRead?.(placeholder.path);
     return readText(placeholder.path, limits.configBytes, "CONFIG_UNRESOLVED").trim();
+  }
   if (placeholder.kind === "unavailable") {
     throw new McpcmdError("CONFIG_UNRESOLVED", `${placeholder.text} has no value here.`);
   }

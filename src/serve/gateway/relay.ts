@@ -2,10 +2,9 @@
 import type { Call } from "../../actions/action.ts";
 import type { McpcmdError } from "../../base/errors.ts";
 import { asObject, type JsonObject } from "../../base/json.ts";
-import type { InputAnswer } from "../../client/connection.ts";
+import { type InputAnswer, TASKS_EXTENSION } from "../../client/connection.ts";
 import type { ClientCall } from "../responder.ts";
 
-export const TASKS_EXTENSION = "io.modelcontextprotocol/tasks";
 const SERVER_ERROR_PREFIX = /^Server .*? answered with error -?\d+: /;
 
 /** A client's request as a call of ours: its progress and its questions go to that client. */
