@@ -21,7 +21,7 @@ interface DelegateOptions extends Pick<RequestOptions, "signal" | "onProgress" |
 const ACCEPT_MS = 400;
 /** Allows for the difference between a timer and the clock. */
 const MARGIN_MS = 50;
-/** How long an aborted call waits to learn whether the daemon had sent it. */
+/** How long an aborted call waits for the daemon's own error. It is over before the command gives up on the call. */
 const OUTCOME_MS = 600;
 
 /**
@@ -72,8 +72,9 @@ async function offerCall(
   try {
     return await Promise.race([reply, gaveUp.promise]);
   } catch (thrown) {
-    // This covers an older daemon too, which knows no such request.
+    // It was too late, or it is an older daemon that knows no such request.
     if (!isAccepted && thrown !== signal.reason) return "declined";
+    // It died before it could send the call. After an abort, the name of the server would have gone unheard.
     if (thrown === client.failure && !hasServer && !signal.aborted) return "declined";
     // The daemon's own error tells whether the call was sent. One that has died or hangs cannot.
     const isFromDaemon = thrown !== client.failure && thrown !== signal.reason;

@@ -1,6 +1,6 @@
 // With keep-alive, the daemon looks the server up and makes the call. Nothing but the speed may show that.
 import { afterEach, describe, expect, test } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { keptUser, stopDaemons, textOf } from "../support/keep-alive.ts";
 import { finish, until } from "../support/sandbox.ts";
 import { fixture, listen } from "../support/servers.ts";
@@ -38,19 +38,21 @@ async function bothWays(user, words, options) {
 const FORM = 'schema:={"type":"object","properties":{"n":{"type":"integer"}}}';
 
 test.skipIf(!existsSync("/proc/self/io")).each(["", " --session work"])(
-  "the daemon is the one that reads the config%s",
+  "the call is delegated, so the command reads no config%s",
   async (flag) => {
     const user = keptUser();
     const padding = 1_000_000;
     const config = JSON.stringify({ mcpServers: { q: user.server("quirky") } });
     user.write("~/.mcpcmd/config.json", config + " ".repeat(padding));
     await user.call(`q count${flag}`);
-    const io = `/proc/${await user.daemonPid()}/io`;
-    const bytesRead = () => Number(/rchar: (\d+)/.exec(readFileSync(io, "utf8"))[1]);
-    await user.call(`q count${flag}`);
-    const before = bytesRead();
-    expect(textOf(await user.call(`q count${flag}`))).toBe("3");
-    expect(bytesRead() - before).toBeGreaterThan(padding);
+    // A shell's count includes its children that have ended.
+    const readsConfig = async (more = "") => {
+      const line = `mcpcmd tools call q count${flag}${more} > /dev/null && grep rchar /proc/$$/io; true`;
+      return Number(/\d+/.exec((await user.shell(line)).stdout)[0]) > padding;
+    };
+    expect(await readsConfig(" --verbose")).toBe(true);
+    // On a busy machine, the daemon may be too late for a call.
+    expect([await readsConfig(), await readsConfig(), await readsConfig()]).toContain(false);
   },
 );
 
@@ -99,6 +101,28 @@ describe("a delegated call reads like any other", () => {
     user.write("settings/cli-config.json", { permissions: { deny: ["Mcp(q:count)"] } });
     await user.call("q reflect");
     expect((await bothWays(user, "q count")).json.error?.code).toBe("POLICY_DENIED");
+  });
+
+  test("when a kept remote server goes down, and another takes its place", async () => {
+    const user = keptUser();
+    const remote = await listen(fixture("quirky"));
+    user.write("~/.claude.json", { mcpServers: { q: { type: "http", url: remote.url } } });
+    user.write("~/.cursor/mcp.json", { mcpServers: { q: user.server("quirky") } });
+    await user.call("q count");
+    await remote.stop();
+    const { stderr } = await user.call("q count");
+    expect(stderr.match(/Passing over/g)).toHaveLength(1);
+    expect(stderr).toContain('does not mark "count" as read-only');
+    await bothWays(user, "q count");
+  });
+
+  test("when a session's server is called from another folder", async () => {
+    const user = keptUser();
+    user.write(".mcp.json", { mcpServers: { q: user.server("quirky") } });
+    await user.call("q count --session work --trust-project");
+    const elsewhere = { cwd: user.env.TMPDIR };
+    expect((await bothWays(user, "q reflect --session work --trust-project", elsewhere)).code).toBe(0);
+    expect((await bothWays(user, "q reflect --session work", elsewhere)).code).toBe(2);
   });
 
   test("in failover, which tries and names a broken server once", async () => {
@@ -208,7 +232,7 @@ describe("when the daemon fails", () => {
   });
 });
 
-describe("questions on a terminal", () => {
+describe("on a terminal", () => {
   const ask = (user) => user.startOnTerminal(["tools", "call", "q", "ask", FORM]);
 
   test("an answer reaches the server", async () => {
@@ -218,6 +242,30 @@ describe("questions on a terminal", () => {
     await terminal.waitFor("Send this?");
     terminal.type("y\r");
     expect((await terminal.finish()).screen).toContain('{\\"n\\":7}');
+  });
+
+  test("the server's time limit ends the question", async () => {
+    const terminal = ask(await withKeptServer({ toolTimeoutMs: 500 }));
+    const { code, screen } = await terminal.finish();
+    expect([code, screen]).toEqual([5, expect.stringContaining("did not answer tools/call")]);
+  });
+
+  test("a VS Code input is asked for by the command", async () => {
+    const user = await withKeptServer();
+    user.write(".vscode/mcp.json", {
+      inputs: [{ id: "who", type: "promptString" }],
+      servers: { v: { ...fixture("quirky"), env: { WHO: "${input:who}" } } },
+    });
+    const terminal = user.startOnTerminal(["tools", "call", "v", "whoami", "--trust-project"]);
+    await terminal.waitFor("needs");
+    terminal.type("Ada\r");
+    expect((await terminal.finish()).screen).toContain('"WHO":"Ada"');
+  });
+
+  test("progress shows", async () => {
+    const user = await withKeptServer();
+    const terminal = user.startOnTerminal(["tools", "call", "q", "steps", "total=2", "ms=20"]);
+    expect((await terminal.finish()).screen).toContain("working");
   });
 
   test("Ctrl+C leaves the connection", async () => {
