@@ -22,9 +22,20 @@ const bytecode = { trim: { remove: ["inspector"] } };
 
 /** Machine code holds only the APIs that some file names, and a script may use any. This entry point never runs. */
 const ALL_APIS_FILE = join(import.meta.dir, "../../src/all-apis.js");
+/** Modules of Bun's that `builtinModules` leaves out. Its transpiler imports `bun:wrap`, as for a decorator. */
+const UNLISTED_MODULES = [
+  "bun:wrap",
+  "node:test",
+  "node:quic",
+  "node-fetch",
+  "isomorphic-fetch",
+  "@vercel/fetch",
+];
 const allApis = [
   "export default [globalThis, Bun];",
-  ...builtinModules.map((name, index) => `export * as module${index} from "${name}";`),
+  ...[...builtinModules, ...UNLISTED_MODULES].map(
+    (name, index) => `export * as module${index} from "${name}";`,
+  ),
 ].join("\n");
 
 /** Reading WordNet takes seconds, so the executable holds only the table that is made from it. */

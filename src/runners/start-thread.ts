@@ -1,15 +1,9 @@
 import type { Variables } from "../base/environment.ts";
 import { messageOf } from "../base/errors.ts";
-import {
-  type CodePreparation,
-  type CodeReply,
-  type CodeRequest,
-  type CodeStart,
-  THREAD_SOURCE,
-} from "./thread-source.ts";
+import { type CodeReply, type CodeRequest, type CodeStart, THREAD_SOURCE } from "./thread-source.ts";
 
 export interface Thread {
-  postMessage(request: CodeRequest | CodePreparation): void;
+  postMessage(request: CodeRequest): void;
   terminate(): void;
 }
 
@@ -33,8 +27,8 @@ process.on("uncaughtExceptionMonitor", () => {
 /** Starts the thread for users' files, with these variables as its `process.env`. */
 export function startThread(variables: Variables, { onReply, onError }: ThreadListener): Thread {
   const env = variables as Record<string, string>;
-  // Node has only its own kind of worker, which takes longer to start in the runtimes that have both.
-  if (typeof Worker === "undefined") {
+  // Node has no web workers, and Deno's share the process's variables. Bun's start sooner than this kind.
+  if (!globalThis.Bun) {
     const { Worker } = process.getBuiltinModule("node:worker_threads");
     // In a block, these names hide no global from users' files.
     return new Worker(`{${WEB_MESSAGING}${RESTORE_EXIT}${THREAD_SOURCE}}`, { eval: true, env })
@@ -43,8 +37,7 @@ export function startThread(variables: Variables, { onReply, onError }: ThreadLi
   }
   // With this first line, Bun neither transpiles the text nor keeps a copy of it in the home folder.
   const source = new Blob(["// @bun", THREAD_SOURCE], { type: "text/javascript" });
-  // Deno's threads share the process's variables, and it warns of `env`.
-  const thread = new Worker(URL.createObjectURL(source), { type: "module", ...(globalThis.Bun && { env }) });
+  const thread = new Worker(URL.createObjectURL(source), { type: "module", env });
   thread.onmessage = ({ data }) => onReply(data);
   thread.onerror = (event) => {
     event.preventDefault();

@@ -1,4 +1,5 @@
 import { THIS_MACHINE } from "../platform/loopback.ts";
+import { ALLOW_FILE_WORKERS } from "./file-workers.ts";
 
 /** A value as JSON. `isExact` says that it has a number which a double would change. */
 export interface PackedValue {
@@ -14,11 +15,6 @@ export interface CodeRequest {
   dropped: string[];
   /** Other calls are under way, so this one may have to wait for the thread. It sends a `CodeStart` in its turn. */
   isQueued: boolean;
-}
-
-/** Asks for a file to be read and compiled, but not run. It gets no reply. */
-export interface CodePreparation {
-  prepare: string;
 }
 
 export interface CodeStart {
@@ -38,16 +34,21 @@ export const THREAD_SOURCE = `
 // Stdout is for the result. Making a stream takes three times as long as starting the thread, so none is made
 // before its first use. Bun would make one to replace it with a getter.
 const toStderr = new Proxy({}, {
-  get(_, key) {
-    const value = process.stderr[key];
-    return typeof value === "function" ? value.bind(process.stderr) : value;
-  },
+  get: (_, key) => process.stderr[key],
   set: (_, key, value) => Reflect.set(process.stderr, key, value),
   has: (_, key) => key in process.stderr,
+  ownKeys: () => Object.keys(process.stderr),
+  getOwnPropertyDescriptor: (_, key) => Object.getOwnPropertyDescriptor(process.stderr, key),
+  defineProperty: (_, key, property) => Reflect.defineProperty(process.stderr, key, property),
+  deleteProperty: (_, key) => delete process.stderr[key],
   getPrototypeOf: () => Object.getPrototypeOf(process.stderr),
 });
 if (globalThis.Bun) process.stdout = toStderr;
-else Object.defineProperty(process, "stdout", { get: () => process.stderr });
+else {
+  // Under Deno, \`import { stdout } from "node:process"\` still gives the first stream.
+  process.stdout.write = (...args) => process.stderr.write(...args);
+  Object.defineProperty(process, "stdout", { get: () => process.stderr });
+}
 for (const name of ["log", "info", "debug", "dir", "dirxml", "table", "count", "group", "groupCollapsed"]) {
   console[name] = console.error;
 }
@@ -55,8 +56,10 @@ process.exit = () => {
   throw new Error("it called process.exit. Return a result, or throw an error.");
 };
 
-// Bun reads these anew for each thread, and forgets them when they are deleted. Deno's threads share one environment.
+if (globalThis.Bun?.isStandaloneExecutable) (${ALLOW_FILE_WORKERS})();
+
 if (globalThis.Bun) {
+  // Bun reads these anew for each thread, and forgets them when they are deleted.
   delete process.env.NODE_TLS_REJECT_UNAUTHORIZED;
   delete process.env.BUN_CONFIG_VERBOSE_FETCH;
   // A proxy would take a request to this machine to mean its own.
@@ -170,15 +173,7 @@ function keepMeaning(key, value) {
   throw new Error("it returned " + value + (key && ' as "' + key + '"') + ", which JSON cannot hold.");
 }
 
-// All of a module's imports are compiled before the first runs, and none runs after one has thrown.
-function compileOnly(url) {
-  const asModule = (source) => "data:text/javascript," + encodeURIComponent(source);
-  const imports = [asModule("throw 0"), url].map((each) => "import " + JSON.stringify(each));
-  import(asModule(imports.join(";"))).catch(() => {});
-}
-
-self.onmessage = async ({ data: { prepare, id, url, changed, dropped, isQueued } }) => {
-  if (prepare) return compileOnly(prepare);
+self.onmessage = async ({ data: { id, url, changed, dropped, isQueued } }) => {
   // A call that is under way may still read its variables.
   if (callsUnderWay++ > 0) variables = Object.assign(Object.create(null), variables);
   for (const name of dropped) delete variables[name];

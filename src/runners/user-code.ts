@@ -101,9 +101,10 @@ export class UserCodeThread {
     this.#waiting.clear();
   }
 
-  /** Starts the thread and has it compile the file, which takes about as long as a call to a server. */
-  prepare(path: string): void {
-    if (!this.#worker) this.#start().postMessage({ prepare: fileUrlOf(path) });
+  /** Loads no file yet. Bun runs CommonJS as it reads it, and a call may still write a file that the code imports. */
+  start(): Thread {
+    this.#worker ??= this.#spawn();
+    return this.#worker;
   }
 
   close(): void {
@@ -120,19 +121,18 @@ export class UserCodeThread {
       url: fileUrlOf(path),
       ...this.#takeChanges(scope),
     };
-    this.#start().postMessage(request);
+    this.start().postMessage(request);
     return new Promise((resolve) => this.#waiting.set(request.id, resolve));
   }
 
-  #start(): Thread {
-    this.#worker ??= startThread(this.#variables, {
+  #spawn(): Thread {
+    return startThread(this.#variables, {
       onReply: (reply) => ("started" in reply ? this.#moveQueue(reply.started) : this.#deliver(reply)),
       onError: (message) => {
         this.close();
         for (const id of this.#waiting.keys()) this.#deliver({ id, failedTo: "run", message });
       },
     });
-    return this.#worker;
   }
 
   #takeChanges(scope: CodeScope): Pick<CodeRequest, "changed" | "dropped"> {

@@ -93,9 +93,10 @@ export class CommandRun {
   }
 
   async #runParts(args: JsonObject): Promise<DeclaredResult> {
-    const { spec, extension } = this.#command;
+    const { spec } = this.#command;
     const { transform, render = {} } = spec;
-    if (transform) this.#thread.prepare(resolve(extension.folder, transform));
+    // Starting the thread takes about as long as a call does, so the two overlap.
+    if (transform) this.#thread.start();
     const { values: options, given } = bindArguments(optionsOf(spec), args);
     this.#secrets.addValues(options);
     const scope = await this.#prepareScope(options, given);

@@ -12,10 +12,9 @@ import { isFile } from "../../platform/files.ts";
 import { endProcessWhenIdle, unrefIfAsked } from "../../platform/idle-handles.ts";
 import { isThisMachine } from "../../platform/loopback.ts";
 import { observeTrees } from "../../platform/process-tree.ts";
+import { allowCodeFromDisk } from "./load-from-disk.ts";
 import { ScriptActivity } from "./script-activity.ts";
 import { scriptLibrary } from "./script-library.ts";
-
-const SOURCE_FILE = /\.[cm]?[jt]sx?$/i;
 
 /** Hands this process over to a user's script, and resolves when the script and its servers have ended. */
 export async function runScript(
@@ -30,12 +29,9 @@ export async function runScript(
   const exports = scriptLibrary({ ...options, signal: abort.signal }, activity);
   Bun.plugin({
     name: "mcpcmd",
-    setup(build) {
-      build.module("mcpcmd", () => ({ exports, loader: "object" }));
-      // Compiled to machine code, Bun reads no source from disk by itself.
-      build.onLoad({ filter: SOURCE_FILE }, ({ path }) => ({ contents: readFileSync(path) }));
-    },
+    setup: (build) => void build.module("mcpcmd", () => ({ exports, loader: "object" })),
   });
+  allowCodeFromDisk();
   prepareProcess(path, args, options);
 
   const end = Promise.withResolvers<unknown>();
