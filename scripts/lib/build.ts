@@ -48,6 +48,24 @@ const precomputeRelatedWords: BunPlugin = {
     })),
 };
 
+/**
+ * Given `__dirname` or `require.resolve` in any file, Bun records this machine's paths. A script could then import no
+ * package from the `node_modules` in which the executable was built. It runs neither of the files that have them.
+ */
+const withoutBuildFolder: BunPlugin = {
+  name: "no build folder",
+  setup(build) {
+    build.onLoad({ filter: /json-schema-to-typescript[\\/].*vite\.js$/ }, () => ({
+      contents: "",
+      loader: "js",
+    }));
+    build.onLoad({ filter: /find-bun\.js$/ }, () => ({
+      contents: "export let findBun, bunSpawnOptions;",
+      loader: "js",
+    }));
+  },
+};
+
 /** Another platform's executable, as bytecode on that platform's Bun. */
 export interface CrossTarget {
   target: string;
@@ -81,9 +99,7 @@ async function bundle(outfile: string, options: Record<string, unknown>): Promis
     bytecode: !options.aot,
     // Bun compiles in what the package exports. That must not be lib/, which would be a second copy of it all.
     conditions: ["mcpcmd-source"],
-    // If a package names its folder, Bun records this machine's paths, and no script could import a file at one of them.
-    define: { __dirname: '""' },
-    plugins: [leanSdk(), lazyImports, precomputeRelatedWords],
+    plugins: [leanSdk(), lazyImports, precomputeRelatedWords, withoutBuildFolder],
     compile: {
       outfile,
       // Nothing in the working folder may run, or change the environment.

@@ -1,5 +1,5 @@
 import { join, sep } from "node:path";
-import { tryOrUndefined } from "./errors.ts";
+import { McpcmdError, tryOrUndefined } from "./errors.ts";
 import type { Redactor } from "./redaction/redactor.ts";
 import { resolveUserPath } from "./user-path.ts";
 
@@ -98,8 +98,11 @@ function workingFolder(): string {
   try {
     return process.cwd();
   } catch (error) {
-    if (!process.env.PWD) throw error;
-    return process.env.PWD;
+    if (process.env.PWD) return process.env.PWD;
+    throw new McpcmdError(
+      "CONFIG_INVALID",
+      "The working folder has been deleted. Change to another.",
+    ).causedBy(error);
   }
 }
 

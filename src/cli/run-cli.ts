@@ -26,12 +26,13 @@ export async function runCli(args: readonly string[], programName = PRODUCT): Pr
   const stderr = new StatusArea(() => new Terminal(standardOutlet("stderr"), process.env));
   let team: TeamCli | undefined;
   const notice = (message: string): void => void stderr.say(team?.rename(message) ?? message);
-  const environment = createEnvironment({ self: [process.execPath], signal: abort.signal, notice });
+  const { environment, failure } = environmentOf({ self: [process.execPath], signal: abort.signal, notice });
 
   if (programName !== PRODUCT)
     team = await (await import("./team/team-cli.ts")).findTeamCli(programName, builtinGroups, environment);
   const sources = { builtins: team?.builtins ?? builtinGroups, team, environment };
   const line = await parseLine(args, sources);
+  if (failure) line.run = () => Promise.reject(failure);
   const { flags, kind, isBare } = line;
   const debug = (message: string): void =>
     notice(stderr.terminal.style("dim", `[${performance.now().toFixed(0)} ms] ${message}`));
@@ -81,6 +82,15 @@ export async function runCli(args: readonly string[], programName = PRODUCT): Pr
   await app.close();
   await Promise.race([stderr.flush(), gaveUp]);
   return code;
+}
+
+/** Without a working folder, the line is still parsed, so that it fails in the format that it asks for. */
+function environmentOf(given: Partial<Environment>): { environment: Environment; failure?: unknown } {
+  try {
+    return { environment: createEnvironment(given) };
+  } catch (failure) {
+    return { environment: createEnvironment({ ...given, cwd: "/" }), failure };
+  }
 }
 
 /** If the trace cannot be started, the line fails with that in place of running. */

@@ -13,6 +13,13 @@ test("a server can be called from a folder that has been deleted", async () => {
   });
 });
 
+test("a deleted folder whose path is not known is a clear error", async () => {
+  const line = "mkdir gone && cd gone && rmdir ../gone && env -u PWD mcpcmd servers list";
+  const { code, json, stderr } = await sandbox().shell(line);
+  expect([code, json.error.code]).toEqual([2, "CONFIG_INVALID"]);
+  expect(stderr).toBe("error: The working folder has been deleted. Change to another. [CONFIG_INVALID]\n");
+});
+
 // In a namespace of its own, any user can take an ID that the system has no account for.
 const asStranger = ["unshare", "--map-user=43210"];
 const canBeStranger = Bun.which("unshare") && Bun.spawnSync([...asStranger, "true"]).success;
