@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import Module from "node:module";
+import type NodeModule from "node:module";
 import type { BunPlugin } from "bun";
 import { messageOf } from "../../base/errors.ts";
 import { ALLOW_FILE_WORKERS } from "../../runners/file-workers.ts";
@@ -38,8 +38,12 @@ export function allowCodeFromDisk(): void {
 
 /** Bun asks no plugin about a native addon, or about CommonJS in a file with no extension. */
 function requireOtherFiles(): void {
+  // If the compiler saw this import, it would record the build's paths. See `withoutBuildFolder` in the build script.
+  const Module: typeof NodeModule = new Function("name", "return process.getBuiltinModule(name)")(
+    "node:module",
+  );
   const { require: requireByBun } = Module.prototype;
-  Module.prototype.require = function (this: Module, id: string): unknown {
+  Module.prototype.require = function (this: NodeModule, id: string): unknown {
     try {
       return requireByBun.call(this, id);
     } catch (error) {
