@@ -32,6 +32,8 @@ interface ResponseContext {
   onLateMessage?(message: JSONRPCMessage): void;
   /** Such a stream has ended. */
   onLateEnd?(): void;
+  /** Whether nothing more is wanted from the stream. */
+  isClosing?(): boolean;
 }
 
 /** An event whose `data`, if it was meant to be messages, has become `messages`. */
@@ -128,11 +130,12 @@ export class ExactBodyStore {
   ): Promise<Response> {
     const { requestId, lastEventId } = context;
     const reader = new EventReader(body, this.#endpoint.name);
-    let next = requestId === undefined ? undefined : this.#readEvents(reader, context);
-    // Most streams hold only the answer, which the SDK reads much faster as JSON.
-    const first = (await next?.catch(() => [])) ?? [];
+    // The SDK takes long to set up a stream, and most need none: they hold only the answer, or nothing at all.
+    let next: Promise<ParsedEvent[]> | undefined = this.#readEvents(reader, context);
+    const first = await next.catch(() => []);
+    if (context.isClosing?.()) return new Response(null, { headers });
     const [message, ...others] = first.flatMap(({ messages }) => messages);
-    if (message && others.length === 0 && getResponseId(message) === requestId) {
+    if (message && others.length === 0 && requestId !== undefined && getResponseId(message) === requestId) {
       this.#passOnRest(reader, context).catch(() => {});
       return this.#jsonResponse([message], headers);
     }

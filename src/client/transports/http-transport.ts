@@ -252,6 +252,7 @@ class HttpTransport extends ClientTransport {
     if (!response) return new Response(null, { status: 405 });
     return this.#bodies.intercept(response, {
       lastEventId: headers.get("last-event-id"),
+      isClosing: () => this.#closing !== undefined,
       onUnreadable: (error) => this.#unreadable.add(error, this.#unanswered.keys()),
       onStreamEnd: () => {
         if (this.#stream.response === response) this.#stream.response = undefined;
