@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import type { Environment } from "../base/environment.ts";
 import { McpcmdError } from "../base/errors.ts";
 import { asObject, type JsonObject } from "../base/json.ts";
@@ -9,7 +9,6 @@ import { ELICITATION, requireResult } from "../client/exchange.ts";
 import type { CallOptions } from "../client/options.ts";
 import type { Session } from "../client/session.ts";
 import type { CallRunner } from "../daemon/client-handler.ts";
-import { isFile } from "../platform/files.ts";
 import { createApp } from "./app.ts";
 import { connectAndCall, type ToolCall } from "./connect-and-call.ts";
 import { createSessionPool } from "./sessions.ts";
@@ -43,8 +42,8 @@ export const runDelegatedCall: CallRunner = async (sent, command) => {
     platform: process.platform,
     signal,
     notice: (text) => void (calledSession ? command.notice(text) : decline()),
-    beforeRead(path) {
-      if (!isSharedFile(path)) throw decline();
+    beforeRead(path, exists = existsSync(path)) {
+      if (!isSharedFile(path, exists)) throw decline();
     },
     ask: refuse,
     credentials: { get: refuse, set: refuse, delete: refuse },
@@ -91,8 +90,8 @@ export const runDelegatedCall: CallRunner = async (sent, command) => {
 };
 
 /** Whether this process reads there what the command would. A pipe could also block it, or be emptied by it. */
-function isSharedFile(path: string): boolean {
-  return !/^\/(?:dev|proc)\//.test(path) && (!existsSync(path) || isFile(path));
+function isSharedFile(path: string, exists: boolean): boolean {
+  return !/^\/(?:dev|proc)\//.test(path) && (!exists || statSync(path).isFile());
 }
 
 async function mayBecomeTask(

@@ -64,7 +64,7 @@ export interface Environment {
   /** Asks the user for one line. Gives nothing if there is no terminal to ask on. */
   ask?: (question: string, options: { isSecret: boolean }) => Promise<string | undefined>;
   /** Learns of each file that the lookup of a server is about to try. It can throw to prevent that. */
-  beforeRead?: (path: string) => void;
+  beforeRead?: (path: string, exists?: boolean) => void;
   /** Set only when someone listens, so that `debug?.(…)` costs nothing otherwise. */
   debug?: (message: string) => void;
   /** Sees all traffic. Pass it through the peer's redactor before showing or saving it. */

@@ -161,6 +161,8 @@ export class DaemonClient implements Connection {
 async function connectSocket(path: string, open: (socket: Socket) => void): Promise<unknown> {
   if (process.platform === "win32") return (await import("./named-pipe.ts")).connectToPipe(path, open);
   if (!globalThis.Bun) return (await import("./node-socket.ts")).connectWithNodeNet(path, open);
+  // When it first has nothing to do, Bun starts a thread. This puts that off until the request has been sent.
+  setImmediate(() => {});
   return Bun.connect({ unix: path, socket: { ...JsonSocket.handlers, open } });
 }
 

@@ -96,7 +96,7 @@ function createContext(
       const known = opened.get(key);
       // A file that was passed over for lacking a name may still be needed for its settings.
       if (known && (known.status !== "missing" || known.mustContain === location.mustContain)) return known;
-      if (givenText === undefined) environment.beforeRead?.(path);
+      if (givenText === undefined) environment.beforeRead?.(path, exists(path));
       const file =
         givenText !== undefined || exists(path) ? await readSourceFile(location) : missingFile(location);
       if (file.status !== "missing") environment.debug?.(`read ${path}`);
