@@ -38,12 +38,14 @@ const allApis = [
   ),
 ].join("\n");
 
-/** Reading WordNet takes seconds, so the executable holds only the table that is made from it. */
-const precomputeRelatedWords: BunPlugin = {
-  name: "related words",
+/** The executable holds only what these files export. Reading WordNet takes seconds, and package.json is large. */
+const precompute: BunPlugin = {
+  name: "precompute",
   setup: (build) =>
-    void build.onLoad({ filter: /related-words\.ts$/ }, async ({ path }) => ({
-      contents: `export const relatedWords = ${JSON.stringify((await import(path)).relatedWords)};`,
+    void build.onLoad({ filter: /src[\\/].*[\\/](?:related-words|version)\.ts$/ }, async ({ path }) => ({
+      contents: Object.entries(await import(path))
+        .map(([name, value]) => `export const ${name} = ${JSON.stringify(value)};`)
+        .join("\n"),
       loader: "js",
     })),
 };
@@ -99,7 +101,7 @@ async function bundle(outfile: string, options: Record<string, unknown>): Promis
     bytecode: !options.aot,
     // Bun compiles in what the package exports. That must not be lib/, which would be a second copy of it all.
     conditions: ["mcpcmd-source"],
-    plugins: [leanSdk(), lazyImports, precomputeRelatedWords, withoutBuildFolder],
+    plugins: [leanSdk(), lazyImports, precompute, withoutBuildFolder],
     compile: {
       outfile,
       // Nothing in the working folder may run, or change the environment.

@@ -77,7 +77,7 @@ export async function runCli(args: readonly string[], programName = PRODUCT): Pr
   // Closing makes errors that no one sees, and their stacks take time.
   Error.stackTraceLimit = 0;
   // Whatever is still under way, such as a sibling of a failed step, has no one left to report to.
-  cancel(new McpcmdError("CANCELLED", "The command has ended."));
+  abort.abort("The command has ended.");
   for (const listener of endListeners) listener();
   await app.close();
   await Promise.race([stderr.flush(), gaveUp]);

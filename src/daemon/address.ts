@@ -71,7 +71,7 @@ export function* socketFolders(
   const usersName = (): string => shortHash([stateDir, machine, process.getuid?.()]);
   // Windows closes the user's profile to others, while `MCPCMD_HOME` may be in a folder that all can read.
   if (platform === "win32") return yield join(home, ".mcpcmd", "run", usersName());
-  const fits = (folder: string): boolean => Buffer.byteLength(folder) <= LONGEST_FOLDER_BYTES;
+  const fits = (folder: string): boolean => new TextEncoder().encode(folder).length <= LONGEST_FOLDER_BYTES;
   // A sandbox may give the same user another ID.
   yield* [join(stateDir, "run", shortHash([stateDir, machine]))].filter(fits);
   // A session's later commands may have another TMPDIR.

@@ -30,12 +30,14 @@ export class DaemonClient implements Connection {
   readonly isKept = true;
   info!: ServerInfo;
   endpoint?: Endpoint;
-  failure: McpcmdError | undefined;
   onNotification: Connection["onNotification"];
   readonly closed = Promise.withResolvers<void>();
   readonly #channel: Channel<ClientMessage>;
   readonly #listener: ClientListener;
   readonly #pending = new Map<number, PromiseWithResolvers<unknown> & CallOptions>();
+  #failure?: McpcmdError;
+  /** Why the socket was closed. Making an error takes long enough to show in a kept call, and few callers ask. */
+  #closeMessage?: string;
   #following?: Promise<void>;
   #lastId = 0;
 
@@ -45,10 +47,16 @@ export class DaemonClient implements Connection {
       onMessage: (message) => this.#receive(message),
       onUnreadable: (error) => this.#fail(error),
       onClose: () => {
-        this.#fail(new McpcmdError("CONNECTION_LOST", "The keep-alive process has ended."));
+        this.#closeMessage ??= "The keep-alive process has ended.";
+        this.#fail();
         this.closed.resolve();
       },
     });
+  }
+
+  get failure(): McpcmdError | undefined {
+    if (this.#closeMessage) this.#failure ??= new McpcmdError("CONNECTION_LOST", this.#closeMessage);
+    return this.#failure;
   }
 
   /** Gives `undefined` if nothing listens there. */
@@ -126,7 +134,7 @@ export class DaemonClient implements Connection {
   }
 
   disconnect(): void {
-    this.failure ??= new McpcmdError("CONNECTION_LOST", "The connection was closed.");
+    this.#closeMessage ??= "The connection was closed.";
     this.#channel.close();
   }
 
@@ -134,7 +142,7 @@ export class DaemonClient implements Connection {
     const pending = "id" in message ? this.#pending.get(message.id) : undefined;
     if (message.type === "result") pending?.resolve(message.result);
     else if (message.type === "error") pending?.reject(unpackError(message.error));
-    else if (message.type === "failure") this.failure ??= unpackError(message.error);
+    else if (message.type === "failure") this.#failure = this.failure ?? unpackError(message.error);
     else if (message.type === "secrets") this.endpoint?.redactor.add({ secrets: message.secrets });
     else if (message.type === "notice" || message.type === "debug")
       this.#listener[message.type]?.(message.text);
@@ -152,8 +160,8 @@ export class DaemonClient implements Connection {
     }
   }
 
-  #fail(error: McpcmdError): void {
-    this.failure ??= error;
+  #fail(error?: McpcmdError): void {
+    this.#failure ??= error;
     for (const { reject } of this.#pending.values()) reject(this.failure);
   }
 }

@@ -48,7 +48,7 @@ export class JsonSocket<In, Out> implements Channel<Out> {
 
   send(message: Out, onWritten?: () => void): number {
     collectGarbageBeforePrint();
-    const bytes = Buffer.from(`${JSON.stringify(message)}\n`);
+    const bytes = new TextEncoder().encode(`${JSON.stringify(message)}\n`);
     if (this.#unsent.push({ bytes, onWritten }) === 1) this.#flush();
     return bytes.length;
   }

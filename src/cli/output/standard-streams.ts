@@ -9,9 +9,16 @@ export function standardOutlet(name: "stdout" | "stderr"): Outlet {
     const screen = process[name].on("error", () => {});
     return { screen, write: (text) => new Promise((resolve) => screen.write(text, () => resolve())) };
   }
-  const writer = Bun[name].writer();
+  let opened: ReturnType<typeof Bun.stdout.writer> | undefined;
+  const open = (): NonNullable<typeof opened> => {
+    opened ??= Bun[name].writer();
+    return opened;
+  };
+  // Opening it can wait until the command waits for its server.
+  setTimeout(open).unref();
   return {
     async write(text) {
+      const writer = open();
       await Promise.all([writer.write(text), writer.flush()]);
     },
   };
