@@ -3,11 +3,13 @@ import { createMcpHandler } from "@modelcontextprotocol/server";
 import { DEMO_SERVER_ARGUMENT } from "../../src/platform/self.ts";
 import { createDemo } from "../../src/serve/demo-server.ts";
 
-const call = (server: string): string[] => ["tools", "call", server, "echo", "message=hello"];
+const call = (server: string): string[] => ["tools", "call", server, "add", "a=2", "b=3"];
 /** The most frequent first. */
 const START_UPS = [
   [...call("web"), "--keep-alive"],
   [...call("local"), "--keep-alive"],
+  // Most servers still speak this version.
+  [...call("web"), "--protocol", "2025-11-25"],
   call("web"),
   call("local"),
   ["servers", "list"],
@@ -32,6 +34,7 @@ export async function recordStartUps(recorder: string, home: string): Promise<st
     JSON.stringify({ mcpServers: { web: { url: server.url }, local } }),
   );
   await Bun.write(join(home, ".claude.json"), JSON.stringify({ mcpServers: { imported: local } }));
+  await Bun.write(join(home, ".cursor/mcp.json"), JSON.stringify({ mcpServers: { other: local } }));
   await Bun.write(join(home, ".codex/config.toml"), '[mcp_servers.imported]\ncommand = "other"\n');
   await Bun.write(
     join(home, "echo.ts"),
