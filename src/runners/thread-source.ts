@@ -173,6 +173,13 @@ function keepMeaning(key, value) {
   throw new Error("it returned " + value + (key && ' as "' + key + '"') + ", which JSON cannot hold.");
 }
 
+// Calls that share one promise start in their order. With an import each, the first could start last.
+const loading = new Map();
+function load(url) {
+  if (!loading.has(url)) loading.set(url, import(url).finally(() => loading.delete(url)));
+  return loading.get(url);
+}
+
 self.onmessage = async ({ data: { id, url, changed, dropped, isQueued } }) => {
   // A call that is under way may still read its variables.
   if (callsUnderWay++ > 0) variables = Object.assign(Object.create(null), variables);
@@ -182,7 +189,7 @@ self.onmessage = async ({ data: { id, url, changed, dropped, isQueued } }) => {
   const scope = newScope();
   let failedTo = "load";
   try {
-    const { default: transform } = await import(url);
+    const { default: transform } = await load(url);
     if (typeof transform !== "function") throw new Error("it needs a function as its default export.");
     if (isQueued) {
       // The call before this one sends its reply first.

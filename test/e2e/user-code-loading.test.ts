@@ -90,7 +90,7 @@ describe.each(["script", "code step"])("a %s loads", (kind) => {
     expect(await resultOf(body)).toEqual(expected);
   });
 
-  const addon = tool("hosts/node_modules/@lydell/node-pty-linux-x64/pty.node");
+  const addon = tool(`node-pty/node_modules/@lydell/node-pty-${process.platform}-${process.arch}/pty.node`);
   test.skipIf(isMissing("node-pty", addon))("a native addon", async () => {
     expect(await resultOf(`return Object.keys(require(${JSON.stringify(addon)}));`)).toContain("fork");
   });
