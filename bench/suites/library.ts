@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { $ } from "bun";
 import { compareWithSdk, loopThrough } from "../call-rates.ts";
-import { against, type Bench, fixture, mcpcmd, root } from "../harness.ts";
+import { against, type Bench, fixture, mcpcmd, median, root } from "../harness.ts";
 
 const runtimes = {
   Node: [join(root, ".tools/node22/bin/node")],
@@ -100,10 +100,12 @@ async function timeGrowth(bench: Bench, name: string, runtime: string[]): Promis
     "loop.yaml": { steps: [step] },
   });
   const env = { PATH: process.env.PATH ?? "", HOME: home };
-  const timeOf = async (job: string, size: number): Promise<number> =>
+  const timeOnce = async (job: string, size: number): Promise<number> =>
     Number(
       await $`${runtime} ${join(root, "bench/library-jobs.ts")} ${job} ${size}`.cwd(home).env(env).text(),
     );
+  const timeOf = async (job: string, size: number): Promise<number> =>
+    median([await timeOnce(job, size), await timeOnce(job, size), await timeOnce(job, size)]);
   for (const [job, size, what] of [
     ["result", 5000, "a 50 MB result against 5 MB"],
     ["pipeline", 300, "a loop of 3,000 calls against 300"],
