@@ -8,6 +8,7 @@ import { type InputAnswer, isModern, TASKS_EXTENSION } from "../client/connectio
 import { ELICITATION, requireResult } from "../client/exchange.ts";
 import type { CallOptions } from "../client/options.ts";
 import type { Session } from "../client/session.ts";
+import { asksForTask } from "../client/tool-calls.ts";
 import type { CallRunner } from "../daemon/client-handler.ts";
 import { createApp } from "./app.ts";
 import { connectAndCall, type ToolCall } from "./connect-and-call.ts";
@@ -101,7 +102,7 @@ async function mayBecomeTask(
 ): Promise<boolean> {
   const { extensions, tasks } = session.info.capabilities;
   if (isModern(session.info)) return TASKS_EXTENSION in asObject(extensions);
+  // Most servers have no tasks, which spares looking the tool up again.
   if (tasks === undefined) return false;
-  const { execution } = await session.getCallableTool(tool, { ...call, unchecked });
-  return asObject(execution).taskSupport === "required";
+  return asksForTask(session.info, await session.getCallableTool(tool, { ...call, unchecked }), false);
 }

@@ -2,6 +2,7 @@ import { currentSignInId } from "../auth/identity.ts";
 import type { Environment } from "../base/environment.ts";
 import { fingerprint } from "../base/fingerprint.ts";
 import { MODE_VARIABLES } from "../base/modes.ts";
+import { filterEntries } from "../base/records.ts";
 import { isSecretName } from "../base/redaction/secret-patterns.ts";
 import type { Launch } from "../platform/program.ts";
 import type { Endpoint } from "../registry/endpoint.ts";
@@ -37,11 +38,7 @@ export function sessionKey(server: Server, endpoint: Endpoint, environment: Envi
   const asDefined = <Program extends Pick<Launch, "cwd" | "env">>(program: Program): Program => ({
     ...program,
     cwd: hasOwnFolder ? program.cwd : "",
-    env: Object.fromEntries(
-      Object.entries(program.env).filter(
-        ([name, value]) => configured.has(name) || isCredential(name, value),
-      ),
-    ),
+    env: filterEntries(program.env, (name, value) => configured.has(name) || isCredential(name, value)),
   });
   const defined =
     endpoint.transport === "stdio"
@@ -64,9 +61,9 @@ function isCredential(name: string, value: string): boolean {
 }
 
 function withStableEnv<Program extends { env: Record<string, string> }>(program: Program): Program {
-  const env = Object.entries(program.env).filter(
-    ([name]) =>
-      !SHELL_VARIABLES.test(name) && !TERMINAL_VARIABLES.test(name) && !MODE_VARIABLES.includes(name),
+  const env = filterEntries(
+    program.env,
+    (name) => !SHELL_VARIABLES.test(name) && !TERMINAL_VARIABLES.test(name) && !MODE_VARIABLES.includes(name),
   );
-  return { ...program, env: Object.fromEntries(env) };
+  return { ...program, env };
 }

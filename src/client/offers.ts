@@ -5,6 +5,7 @@ import type { Environment } from "../base/environment.ts";
 import { McpcmdError, tryOrUndefined } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
 import { sleep, waitAtMost } from "../base/waiting.ts";
+import { fileUrlOf } from "../platform/files.ts";
 import type { Endpoint } from "../registry/endpoint.ts";
 import { type ClientResponse, type Connection, defaultCapabilities, isModern } from "./connection.ts";
 import { adviceFor, declineRequest, type ExchangeOptions } from "./exchange.ts";
@@ -73,5 +74,5 @@ function toRoot(folder: string, cwd: string): JsonObject {
   // An empty name is more likely an unset variable than a wish to offer the current folder.
   if (!folder || !tryOrUndefined(() => statSync(path))?.isDirectory())
     throw new McpcmdError("USAGE_ERROR", `The root "${folder}" is not a folder.`);
-  return { uri: process.getBuiltinModule("node:url").pathToFileURL(path).href, name: basename(path) };
+  return { uri: fileUrlOf(path), name: basename(path) };
 }

@@ -95,7 +95,7 @@ function refuseSecondName(params: JsonObject): void {
 }
 
 /** Under protocol 2025-11-25 the client must ask for a task. Since then, the server decides. */
-function asksForTask(info: ServerInfo, tool: ListedTool, detach: boolean): boolean {
+export function asksForTask(info: ServerInfo, tool: ListedTool, detach: boolean): boolean {
   const { taskSupport } = asObject(tool.execution);
   const wantsTask = taskSupport === "required" || (detach && taskSupport === "optional");
   return wantsTask && info.capabilities.tasks !== undefined;

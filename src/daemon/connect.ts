@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Environment } from "../base/environment.ts";
 import { McpcmdError, messageOf } from "../base/errors.ts";
 import { MODE_VARIABLES } from "../base/modes.ts";
+import { filterEntries } from "../base/records.ts";
 import { version } from "../base/version.ts";
 import { abortReason, untilAborted } from "../base/waiting.ts";
 import type { Connection } from "../client/connection.ts";
@@ -91,8 +92,7 @@ async function findOrStartDaemon(
 /** A kept server goes on to serve other commands, so it inherits none of this one's modes. */
 function withoutModes(endpoint: Endpoint): Endpoint {
   if (endpoint.transport !== "stdio") return endpoint;
-  const env = Object.entries(endpoint.env).filter(([name]) => !MODE_VARIABLES.includes(name));
-  return { ...endpoint, env: Object.fromEntries(env) };
+  return { ...endpoint, env: filterEntries(endpoint.env, (name) => !MODE_VARIABLES.includes(name)) };
 }
 
 function describeOrigin({ id, sources: [source], config }: Server, endpoint: Endpoint): Lease["origin"] {

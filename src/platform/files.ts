@@ -138,6 +138,11 @@ export function resolveLinks(path: string): string {
   return (existsSync(path) && tryOrUndefined(() => realpathSync(path))) || path;
 }
 
+/** Bun has this without the cost of loading node:url. */
+export function fileUrlOf(path: string): string {
+  return (globalThis.Bun ?? process.getBuiltinModule("node:url")).pathToFileURL(path).href;
+}
+
 export function isWithin(folder: string, path: string): boolean {
   const fromFolder = relative(folder, path);
   return !isAbsolute(fromFolder) && fromFolder.split(sep)[0] !== "..";

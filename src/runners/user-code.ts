@@ -2,6 +2,7 @@ import type { Variables } from "../base/environment.ts";
 import { McpcmdError } from "../base/errors.ts";
 import { isExactNumber, parseJson, plainNumber } from "../base/json.ts";
 import { untilAborted } from "../base/waiting.ts";
+import { fileUrlOf } from "../platform/files.ts";
 import { startThread, type Thread } from "./start-thread.ts";
 import type { CodeReply, CodeRequest, PackedValue } from "./thread-source.ts";
 
@@ -168,11 +169,6 @@ export class UserCodeThread {
     this.#waiting.get(reply.id)?.(reply);
     this.#waiting.delete(reply.id);
   }
-}
-
-/** Bun has this without the cost of loading node:url. */
-function fileUrlOf(path: string): string {
-  return (globalThis.Bun ?? process.getBuiltinModule("node:url")).pathToFileURL(path).href;
 }
 
 /** A number that was kept only for its spelling, such as a YAML file's `0.50`, becomes a plain one. */

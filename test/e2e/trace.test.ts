@@ -94,18 +94,9 @@ test.each(["2025-11-25", "2026-07-28"])("serve traces both sides for a client of
   expect((await box.run(["tools", "call", url, ...add, ...header])).code).toBe(0);
   gateway.kill();
   await gateway.exited;
-  await box.run([
-    "tools",
-    "call",
-    "-",
-    ...add,
-    "--",
-    binary,
-    "serve",
-    "demo",
-    "--trace",
-    box.path("stdio.jsonl"),
-  ]);
+  const addThroughServe = (...args) =>
+    box.run(["tools", "call", "-", ...add, "--", binary, "serve", ...args]);
+  await addThroughServe("demo", "--trace", box.path("stdio.jsonl"));
 
   for (const name of ["http.jsonl", "stdio.jsonl"]) {
     const calls = entriesOf(box, name).filter(
@@ -118,17 +109,7 @@ test.each(["2025-11-25", "2026-07-28"])("serve traces both sides for a client of
       "sent client",
     ]);
     expect(box.read(name)).not.toContain(env.MCPCMD_SERVE_TOKEN);
-    const { json } = await box.run([
-      "tools",
-      "call",
-      "-",
-      ...add,
-      "--",
-      binary,
-      "serve",
-      "--replay",
-      box.path(name),
-    ]);
+    const { json } = await addThroughServe("--replay", box.path(name));
     expect(json.data.structuredContent).toEqual({ sum: 5 });
   }
 });

@@ -1,14 +1,13 @@
 import { readFileSync, realpathSync } from "node:fs";
 import type { Socket } from "node:net";
 import { dirname } from "node:path";
-import { pathToFileURL } from "node:url";
 import type { AppOptions } from "../../app/options.ts";
 import type { Environment } from "../../base/environment.ts";
 import { McpcmdError, messageOf } from "../../base/errors.ts";
 import { asArray, asObject, isObject } from "../../base/json.ts";
 import { Redactor } from "../../base/redaction/redactor.ts";
 import { reportTreesToReaper } from "../../daemon/reaper.ts";
-import { isFile } from "../../platform/files.ts";
+import { fileUrlOf, isFile } from "../../platform/files.ts";
 import { endProcessWhenIdle, unrefIfAsked } from "../../platform/idle-handles.ts";
 import { isThisMachine } from "../../platform/loopback.ts";
 import { observeTrees } from "../../platform/process-tree.ts";
@@ -59,7 +58,7 @@ export async function runScript(
 
 /** Bun takes a `?` in a path for the start of a query, and would run `a.ts` in place of `a?b.ts`. */
 function specifierFor(path: string): string {
-  if (!path.includes("?")) return pathToFileURL(path).href;
+  if (!path.includes("?")) return fileUrlOf(path);
   if (dirname(path).includes("?")) {
     const message = `Cannot run ${path}: no file loads from a folder with "?" in its name. Rename the folder.`;
     throw new McpcmdError("CONFIG_INVALID", message);

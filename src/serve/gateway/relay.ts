@@ -3,6 +3,7 @@ import type { Call } from "../../actions/action.ts";
 import type { McpcmdError } from "../../base/errors.ts";
 import { asObject, type JsonObject } from "../../base/json.ts";
 import { type InputAnswer, TASKS_EXTENSION } from "../../client/connection.ts";
+import { ELICITATION } from "../../client/exchange.ts";
 import type { ClientCall } from "../responder.ts";
 
 const SERVER_ERROR_PREFIX = /^Server .*? answered with error -?\d+: /;
@@ -21,7 +22,7 @@ export function toCall(
         : (progress) => notify("notifications/progress", { ...progress, progressToken }),
     onRequest: ask,
     async onInput(request) {
-      const response = await ask("elicitation/create", { ...request });
+      const response = await ask(ELICITATION, { ...request });
       return "result" in response ? (response.result as unknown as InputAnswer) : { action: "cancel" };
     },
   };
